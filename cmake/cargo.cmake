@@ -1,0 +1,42 @@
+# Builds and installs the Rust executables against the messages that were just generated.
+
+set(PRAP_GAZE_FEATURES "ros,train" CACHE STRING "Cargo features; 'ros' leaves the trainer out")
+set(bin ${CMAKE_CURRENT_BINARY_DIR})
+
+# Optimised unless a debug build is asked for by name: colcon sets no build type of its own.
+if(CMAKE_BUILD_TYPE STREQUAL "Debug")
+  set(cargo_profile dev)
+  set(cargo_output ${bin}/target/debug)
+else()
+  set(cargo_profile release)
+  set(cargo_output ${bin}/target/release)
+endif()
+
+# r2r finds interfaces only in ament prefixes, so present the build tree as one.
+set(stage ${bin}/stage)
+file(MAKE_DIRECTORY ${stage})
+file(CREATE_LINK ${bin} ${stage}/lib SYMBOLIC)
+list(JOIN interfaces "\n" index)
+file(WRITE ${stage}/share/ament_index/resource_index/rosidl_interfaces/${PROJECT_NAME} "${index}\n")
+
+# r2r regenerates its bindings only when its environment changes: put a hash of the messages in it.
+foreach(file ${interfaces})
+  file(SHA1 ${CMAKE_CURRENT_SOURCE_DIR}/${file} sum)
+  string(SHA1 definitions "${definitions}${file}${sum}")
+endforeach()
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${interfaces})
+set(idl_filter ${PROJECT_NAME} ${message_dependencies} rosgraph_msgs service_msgs defs_${definitions})
+
+set(ament_prefix_path $ENV{AMENT_PREFIX_PATH})
+# Also for people: `build/prap_gaze/cargo.sh clippy` shares its cache with the colcon build.
+configure_file(cmake/cargo.sh.in cargo.sh @ONLY
+  FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ WORLD_READ)
+
+add_custom_target(cargo ALL
+  COMMAND ${bin}/cargo.sh build --locked --profile ${cargo_profile}
+    --no-default-features --features ${PRAP_GAZE_FEATURES}
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} USES_TERMINAL)
+add_dependencies(cargo ${PROJECT_NAME}__rosidl_generator_c ${PROJECT_NAME}__rosidl_typesupport_c
+  ${PROJECT_NAME}__rosidl_typesupport_introspection_c)
+
+install(PROGRAMS ${cargo_output}/gaze_node ${cargo_output}/prap-gaze DESTINATION lib/${PROJECT_NAME})

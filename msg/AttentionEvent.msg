@@ -1,0 +1,28 @@
+# A change in what one face attends to.
+
+string ROBOT_LOOK_STARTED=robot_look_started
+string ROBOT_LOOK_ENDED=robot_look_ended
+string OBJECT_LOOK_STARTED=object_look_started
+string OBJECT_LOOK_ENDED=object_look_ended
+string OBJECT_PICKED=object_picked
+string PICK_AMBIGUOUS=pick_ambiguous
+
+# The stamp and frame of the image that decided the event.
+std_msgs/Header header
+# One of the constants above.
+string kind
+
+string face_id
+# Between the eyes.
+geometry_msgs/Point face_position
+
+# The object's name and pose. Empty for the robot and for pick_ambiguous.
+string target
+geometry_msgs/Pose target_pose
+# The objects that cannot be told apart, likeliest first. Only for pick_ambiguous.
+string[] candidates
+
+# Mean probability of the robot, the object or the candidates together, over the look.
+float32 probability
+# How long the look had lasted, in seconds.
+float64 duration

@@ -1,0 +1,27 @@
+# One face in one frame. Lengths are metres, in the frame of the array's header.
+
+# Five letters. Stays the same for as long as the face is tracked.
+string id
+# The part of the image that the face covers.
+sensor_msgs/RegionOfInterest box
+# The ROS4HRI face frame: origin at the sellion, x out of the face, z up.
+geometry_msgs/Pose head
+
+# Between the eyes.
+geometry_msgs/Point origin
+# Unit vector from the eyes toward what they look at. Zero unless gaze_valid.
+geometry_msgs/Vector3 direction
+# False when the eyes are closed, hidden or outside the image.
+bool gaze_valid
+# Standard deviation of the direction's error along each axis. NaN unless gaze_valid.
+float32 sigma_deg
+# From the camera to origin.
+float32 distance
+bool eyes_closed
+
+# Probability, from this frame alone, that the ray rests on the robot.
+float32 robot_probability
+# True from robot_look_started to robot_look_ended.
+bool looking_at_robot
+# The object between its object_look_started and object_look_ended, else empty.
+string target

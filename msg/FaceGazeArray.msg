@@ -1,0 +1,3 @@
+# Every face of one processed frame, with the image's stamp and frame.
+std_msgs/Header header
+FaceGaze[] faces

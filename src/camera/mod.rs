@@ -1,0 +1,158 @@
+//! The real camera: its intrinsics, its distortion, and the images that it delivers.
+
+mod calibration_file;
+pub mod encoding;
+mod frame;
+mod view;
+
+use anyhow::{Result, bail, ensure};
+use nalgebra::{Point2, Vector3};
+use opencv::calib3d;
+use opencv::core::{Mat, Point2d, Point3d, TermCriteria, Vector, no_array};
+
+pub use frame::{Frame, MAX_PIXELS};
+pub use view::View;
+
+/// A calibrated camera. Pixel centres have whole coordinates, as in OpenCV and ROS.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Camera {
+    size: [u32; 2],
+    focal: [f64; 2],
+    centre: [f64; 2],
+    lens: Lens,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Lens {
+    Polynomial(Vec<f64>),
+    Fisheye(Vec<f64>),
+}
+
+impl Lens {
+    fn new(model: &str, coefficients: &[f64]) -> Result<Self> {
+        ensure!(
+            coefficients.iter().all(|c| c.is_finite()),
+            "a distortion coefficient is not a number"
+        );
+        Ok(match (model, coefficients) {
+            ("" | "plumb_bob" | "rational_polynomial", _) => {
+                ensure!(coefficients.len() <= 14, "more than 14 distortion coefficients");
+                let mut padded = coefficients.to_vec();
+                padded.resize(14, 0.0);
+                Self::Polynomial(padded)
+            }
+            ("equidistant" | "fisheye", [a, b, c, d] | [a, b, c, d, 0.0]) => {
+                Self::Fisheye(vec![*a, *b, *c, *d])
+            }
+            _ => bail!(
+                "distortion model {model:?} with {} coefficients is not known",
+                coefficients.len()
+            ),
+        })
+    }
+}
+
+impl Camera {
+    /// From the fields of a ROS calibration; `matrix` is K, row by row.
+    pub fn new(size: [u32; 2], matrix: &[f64], model: &str, distortion: &[f64]) -> Result<Self> {
+        let &[fx, _, cx, _, fy, cy, _, _, _] = matrix else {
+            bail!("the camera matrix has {} numbers, not 9", matrix.len());
+        };
+        ensure!(
+            matrix.iter().all(|k| k.is_finite()) && fx > 0.0 && fy > 0.0,
+            "the camera matrix has no usable focal length: the camera is not calibrated"
+        );
+        ensure!(size[0] > 0 && size[1] > 0, "the calibration has no image size");
+        let lens = Lens::new(model, distortion)?;
+        Ok(Self { size, focal: [fx, fy], centre: [cx, cy], lens })
+    }
+
+    /// An ideal camera with this horizontal field of view.
+    pub fn with_field_of_view(size: [u32; 2], fov_deg: f64) -> Self {
+        let focal = f64::from(size[0]) / 2.0 / (fov_deg.to_radians() / 2.0).tan();
+        Self {
+            size,
+            focal: [focal; 2],
+            centre: size.map(|side| (f64::from(side) - 1.0) / 2.0),
+            lens: Lens::Polynomial(vec![0.0; 4]),
+        }
+    }
+
+    /// The same camera for images that were scaled to `size`.
+    pub fn scaled_to(&self, size: [u32; 2]) -> Result<Self> {
+        let scale = [0, 1].map(|i| f64::from(size[i]) / f64::from(self.size[i]));
+        ensure!(
+            (scale[0] / scale[1] - 1.0).abs() < 0.01,
+            "the calibration is for {} x {} pixels, which is not the shape of the {} x {} image",
+            self.size[0],
+            self.size[1],
+            size[0],
+            size[1]
+        );
+        Ok(Self {
+            size,
+            focal: [0, 1].map(|i| self.focal[i] * scale[i]),
+            centre: [0, 1].map(|i| (self.centre[i] + 0.5) * scale[i] - 0.5),
+            lens: self.lens.clone(),
+        })
+    }
+
+    pub fn size(&self) -> [u32; 2] {
+        self.size
+    }
+
+    pub fn focal(&self) -> f64 {
+        self.focal[0]
+    }
+
+    /// The principal point.
+    pub fn centre(&self) -> [f64; 2] {
+        self.centre
+    }
+
+    pub fn sees(&self, pixel: &Point2<f64>) -> bool {
+        (0..2).all(|i| (0.0..f64::from(self.size[i])).contains(&pixel[i]))
+    }
+
+    /// The pixels at which points of the optical frame appear.
+    pub fn project(&self, points: &[Vector3<f64>]) -> Result<Vec<Point2<f64>>> {
+        let points: Vector<Point3d> = points.iter().map(|p| Point3d::new(p.x, p.y, p.z)).collect();
+        let (matrix, zero) = (self.matrix()?, Vector::from_slice(&[0.0f64; 3]));
+        let mut pixels = Vector::<Point2d>::new();
+        match &self.lens {
+            Lens::Polynomial(d) => {
+                let d = Vector::from_slice(d);
+                calib3d::project_points_def(&points, &zero, &zero, &matrix, &d, &mut pixels)?
+            }
+            Lens::Fisheye(d) => {
+                let d = Vector::from_slice(d);
+                calib3d::fisheye_project_points_vec_def(&points, &mut pixels, &zero, &zero, &matrix, &d)?
+            }
+        }
+        Ok(pixels.as_slice().iter().map(|p| Point2::new(p.x, p.y)).collect())
+    }
+
+    /// The unit vectors along which these pixels look.
+    pub fn rays(&self, pixels: &[Point2<f64>]) -> Result<Vec<Vector3<f64>>> {
+        let pixels: Vector<Point2d> = pixels.iter().map(|p| Point2d::new(p.x, p.y)).collect();
+        let (matrix, none) = (self.matrix()?, no_array());
+        let mut ideal = Vector::<Point2d>::new();
+        match &self.lens {
+            Lens::Polynomial(d) => {
+                // OpenCV's default of 5 steps is pixels off in the corners of a wide lens.
+                let steps = TermCriteria::new(opencv::core::TermCriteria_COUNT, 40, 0.0)?;
+                let d = Vector::from_slice(d);
+                calib3d::undistort_points_iter(&pixels, &mut ideal, &matrix, &d, &none, &none, steps)?
+            }
+            Lens::Fisheye(d) => {
+                calib3d::fisheye_undistort_points_def(&pixels, &mut ideal, &matrix, &Vector::from_slice(d))?
+            }
+        }
+        Ok(ideal.iter().map(|p| Vector3::new(p.x, p.y, 1.0).normalize()).collect())
+    }
+
+    fn matrix(&self) -> Result<Mat> {
+        let ([fx, fy], [cx, cy]) = (self.focal, self.centre);
+        Ok(Mat::from_slice_2d(&[[fx, 0.0, cx], [0.0, fy, cy], [0.0, 0.0, 1.0]])?)
+    }
+}

@@ -1,0 +1,146 @@
+//! Finds faces in a square window of the image, with MediaPipe's full-range BlazeFace.
+
+use anyhow::Result;
+use nalgebra::{Point2, Vector2};
+use opencv::core::{self, Mat, Rect, Scalar, Size};
+use opencv::imgproc;
+use opencv::prelude::*;
+
+use super::runtime::FaceModel;
+use crate::camera::Frame;
+
+const INPUT: i32 = 192;
+const ANCHOR_STRIDE: usize = 4;
+const NUMBERS_PER_ANCHOR: usize = 16;
+/// A probability of 0.45. Lenient, because the landmark model checks every detection.
+const MIN_LOGIT: f32 = -0.2;
+/// The model finds faces down to this share of its window's side.
+const SMALLEST_SHARE: f64 = 1.0 / 18.0;
+
+/// A square of the image, in pixels. It may reach past the edges.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Window {
+    left: i32,
+    top: i32,
+    side: i32,
+}
+
+impl Window {
+    /// A window on the whole image, then overlapping tiles down to faces of `smallest` pixels.
+    pub fn covering(size: [u32; 2], smallest: f64) -> Vec<Self> {
+        let [width, height] = size.map(f64::from);
+        let whole = width.max(height);
+        let finest = (smallest / SMALLEST_SHARE).clamp(whole / 9.0, whole);
+        // Levels are at most a factor of 3 apart, and none is added for a few per cent.
+        let levels = ((whole / finest / 1.15).ln() / 3f64.ln()).ceil().max(0.0);
+        let mut windows = Vec::new();
+        for level in 0..=levels as i32 {
+            let side = whole * (finest / whole).powf(f64::from(level) / levels.max(1.0));
+            for top in starts(height, side) {
+                let row = starts(width, side).into_iter();
+                windows.extend(row.map(|left| Self { left, top, side: side.ceil() as i32 }));
+            }
+        }
+        windows
+    }
+
+    /// Around the same centre and twice as wide, for a face that fills the image.
+    pub fn zoomed_out(&self) -> Self {
+        Self { left: self.left - self.side / 2, top: self.top - self.side / 2, side: self.side * 2 }
+    }
+}
+
+/// Tiles overlap by a sixth, which is the smallest face that the level above finds.
+fn starts(length: f64, side: f64) -> Vec<i32> {
+    let spare = length - side;
+    if spare <= 0.5 {
+        return vec![(spare / 2.0) as i32];
+    }
+    let steps = (spare / (side * 5.0 / 6.0)).ceil();
+    (0..=steps as i32).map(|i| (spare * f64::from(i) / steps) as i32).collect()
+}
+
+#[derive(Clone, Debug)]
+pub struct Detection {
+    pub centre: Point2<f64>,
+    pub side: f64,
+    /// From the eye on the image's left to the other one.
+    pub eye_line: Vector2<f64>,
+    logit: f32,
+}
+
+pub struct Detector(FaceModel);
+
+impl Detector {
+    pub fn load() -> Result<Self> {
+        FaceModel::load("face_detection_full_range_sparse", -1.0..=1.0).map(Self)
+    }
+
+    /// The faces in a window, surest first.
+    pub fn detect(&mut self, frame: &Frame, window: Window) -> Result<Vec<Detection>> {
+        let [boxes, logits] = self.0.run(&letterbox(frame, window)?)?;
+        let scale = f64::from(window.side) / f64::from(INPUT);
+        let columns = INPUT as usize / ANCHOR_STRIDE;
+        let anchor = |cell: usize| (cell as f64 + 0.5) * ANCHOR_STRIDE as f64;
+        let mut found: Vec<_> = (boxes.chunks_exact(NUMBERS_PER_ANCHOR).zip(logits).enumerate())
+            .filter(|(_, (_, logit))| *logit > MIN_LOGIT)
+            .map(|(index, (numbers, logit))| {
+                let pair = |i: usize| Vector2::new(numbers[2 * i], numbers[2 * i + 1]).cast::<f64>();
+                let centre = Vector2::new(anchor(index % columns), anchor(index / columns)) + pair(0);
+                Detection {
+                    centre: Point2::new(window.left, window.top).cast() + centre * scale,
+                    side: pair(1).max() * scale,
+                    eye_line: pair(3) - pair(2),
+                    logit,
+                }
+            })
+            .collect();
+        found.sort_by(|a, b| b.logit.total_cmp(&a.logit));
+        let mut kept: Vec<Detection> = Vec::new();
+        for face in found {
+            if kept.iter().all(|other| (other.centre - face.centre).norm() > 0.5 * other.side) {
+                kept.push(face);
+            }
+        }
+        Ok(kept)
+    }
+}
+
+fn letterbox(frame: &Frame, window: Window) -> Result<Mat> {
+    let [width, height] = frame.size().map(|side| side as i32);
+    let inside = Rect::new(window.left, window.top, window.side, window.side) & Rect::new(0, 0, width, height);
+    let scaled = |length: i32| (f64::from(length) * f64::from(INPUT) / f64::from(window.side)).round() as i32;
+    let size = Size::new(scaled(inside.width).max(1), scaled(inside.height).max(1));
+    // Two bilinear steps average enough pixels, at a cost that does not grow with the image.
+    let (mut double, mut small, mut padded) = (Mat::default(), Mat::default(), Mat::default());
+    imgproc::resize_def(&frame.bgr().roi(inside)?, &mut double, size * 2)?;
+    imgproc::resize_def(&double, &mut small, size)?;
+    let left = scaled(inside.x - window.left).min(INPUT - size.width);
+    let top = scaled(inside.y - window.top).min(INPUT - size.height);
+    let (right, bottom) = (INPUT - size.width - left, INPUT - size.height - top);
+    core::copy_make_border(&small, &mut padded, top, bottom, left, right, core::BORDER_CONSTANT, Scalar::all(0.0))?;
+    Ok(padded)
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn every_face_lies_whole_in_a_window_that_can_find_it() {
+        let mut random = StdRng::seed_from_u64(1);
+        for _ in 0..2000 {
+            let size = [random.random_range(320..2000), random.random_range(240..1200)];
+            let side = random.random_range(24.0..200.0);
+            let [x, y] = size.map(|length| random.random_range(1.0..f64::from(length) - side - 1.0));
+            let found = Window::covering(size, 24.0).iter().any(|window| {
+                let [left, top, width] = [window.left, window.top, window.side].map(f64::from);
+                let holds = |start: f64, face: f64| start <= face && face + side <= start + width + 1.0;
+                holds(left, x) && holds(top, y) && side * 1.16 >= width * SMALLEST_SHARE
+            });
+            assert!(found, "{side} px at {x}, {y} in {size:?}");
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Runs MediaPipe's face models on OpenVINO.
+
+use std::ops::RangeInclusive;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use opencv::core::{Mat, Vec3b};
+use opencv::prelude::*;
+use openvino::{Core, DeviceType, InferRequest, RwPropertyKey};
+
+use crate::assets;
+
+/// A model that takes one RGB picture and gives two tensors.
+pub struct FaceModel {
+    request: InferRequest,
+    input_range: RangeInclusive<f32>,
+}
+
+impl FaceModel {
+    /// `input_range` is what the model expects for black and for white.
+    pub fn load(name: &str, input_range: RangeInclusive<f32>) -> Result<Self> {
+        openvino_sys::library::load_from(assets::openvino_library()?)
+            .map_err(|cause| anyhow!("cannot load OpenVINO: {cause}"))?;
+        let mut core = Core::new()?;
+        let properties = [
+            // Some processors would otherwise get bf16, whose landmarks are a pixel off.
+            (RwPropertyKey::HintInferencePrecision, "f32"),
+            (RwPropertyKey::InferenceNumThreads, "1"),
+            (RwPropertyKey::HintEnableCpuPinning, "NO"),
+        ];
+        core.set_properties(&DeviceType::CPU, properties)?;
+        let path = assets::face_model(name)?;
+        let request = core
+            .read_model_from_file(&path.to_string_lossy(), "")
+            .and_then(|model| core.compile_model(&model, DeviceType::CPU))
+            .and_then(|model| model.create_infer_request())
+            .with_context(|| format!("cannot load {}", path.display()))?;
+        Ok(Self { request, input_range })
+    }
+
+    pub fn run(&mut self, bgr: &Mat) -> Result<[Vec<f32>; 2]> {
+        let mut tensor = self.request.get_input_tensor()?;
+        let (input, pixels) = (tensor.get_data_mut::<f32>()?, bgr.data_typed::<Vec3b>()?);
+        ensure!(input.len() == 3 * pixels.len(), "the picture is not the model's size");
+        let black = *self.input_range.start();
+        let gain = (self.input_range.end() - black) / 255.0;
+        for (rgb, bgr) in input.chunks_exact_mut(3).zip(pixels) {
+            for channel in 0..3 {
+                rgb[channel] = black + gain * f32::from(bgr[2 - channel]);
+            }
+        }
+        self.request.infer()?;
+        let output = |index| -> Result<Vec<f32>> {
+            Ok(self.request.get_output_tensor_by_index(index)?.get_data()?.to_vec())
+        };
+        Ok([output(0)?, output(1)?])
+    }
+}

@@ -1,0 +1,55 @@
+//! From a face to a gaze ray: normalise, run P-RAP, turn the answer back into the camera's frame.
+
+mod angles;
+pub mod normalization;
+
+use anyhow::Result;
+use nalgebra::Vector3;
+
+pub use angles::Angles;
+pub use normalization::Normalization;
+
+use crate::camera::{Camera, Frame};
+use crate::faces::HeadPose;
+use crate::network::Model;
+
+/// Turned farther than this from the camera, a head hides its eyes and is unlike any in training.
+const MAX_HEAD_TURN_DEG: f64 = 70.0;
+/// Beyond this a ray says nothing that a planner could use.
+const MAX_SIGMA_DEG: f64 = 20.0;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Ray {
+    /// A unit vector in the camera's frame.
+    pub direction: Vector3<f64>,
+    /// The standard deviation of the direction's error along each axis.
+    pub sigma_deg: f64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Gaze {
+    /// `None` where the gaze cannot be known.
+    pub ray: Option<Ray>,
+    pub eyes_closed: bool,
+}
+
+/// The gaze of each head, from one batch through the network.
+pub fn estimate(model: &Model, frame: &Frame, camera: &Camera, heads: &[&HeadPose]) -> Result<Vec<Gaze>> {
+    let (mut views, mut input) = (Vec::new(), Vec::new());
+    for head in heads {
+        let (view, pixels) = model.description.normalization.apply(frame, camera, head)?;
+        views.push(view);
+        input.extend(pixels);
+    }
+    let mut gazes = Vec::new();
+    for ((head, view), prediction) in heads.iter().zip(views).zip(model.predict(&input)?) {
+        let eyes = camera.project(&head.eyes.map(|eye| eye.coords))?;
+        let turn = head.forward().angle(&-head.origin().coords).to_degrees();
+        let visible = eyes.iter().all(|eye| camera.sees(eye)) && turn <= MAX_HEAD_TURN_DEG;
+        let eyes_closed = visible && prediction.closed_probability > 0.5;
+        let known = visible && !eyes_closed && prediction.sigma_deg <= MAX_SIGMA_DEG;
+        let direction = view.camera_from_view * prediction.angles.direction();
+        gazes.push(Gaze { ray: known.then_some(Ray { direction, sigma_deg: prediction.sigma_deg }), eyes_closed });
+    }
+    Ok(gazes)
+}

@@ -1,0 +1,123 @@
+//! A network with its weights, and what a weights file says about it.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use tch::{Device, Tensor, nn};
+
+use super::tensor_file::{self, Format, Tensors};
+use super::{Architecture, PRap, Preset, output};
+use crate::gaze::{Angles, Normalization};
+
+const WEIGHTS: Format = Format { key: "prap_gaze_weights", version: 1 };
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Description {
+    pub preset: Preset,
+    pub architecture: Architecture,
+    pub normalization: Normalization,
+    pub sigma: SigmaCalibration,
+}
+
+/// From the error that the network expects on its training data to the error on real faces.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SigmaCalibration {
+    pub gain: f64,
+    /// Added in quadrature: the part, such as the visual axis's offset, that no picture shows.
+    pub floor_deg: f64,
+}
+
+impl Description {
+    pub fn of(preset: Preset, sigma: SigmaCalibration) -> Self {
+        Self { preset, architecture: preset.architecture(), normalization: preset.normalization(), sigma }
+    }
+
+    /// Refuses sizes that libtorch would answer with a panic or an endless allocation.
+    fn check(&self) -> Result<()> {
+        let (net, input) = (&self.architecture, &self.normalization);
+        let widths = [net.pyramid_width, net.attention_width, net.heads];
+        let sound = net.widths.iter().chain(&widths).all(|width| (1..=2048).contains(width))
+            && net.attention_width % net.heads == 0
+            && [3, 5, 7].contains(&net.stem_kernel)
+            && (1..=8).contains(&net.blocks_per_level)
+            && net.attention_blocks <= 4
+            && input.size.iter().all(|side| (16..=512).contains(side))
+            && input.pixel_size > 0.0
+            && self.sigma.gain > 0.0;
+        ensure!(sound, "it describes a network that cannot be built: {self:?}");
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Prediction {
+    /// In the normalised view.
+    pub angles: Angles,
+    pub sigma_deg: f64,
+    pub closed_probability: f64,
+}
+
+pub struct Model {
+    pub description: Description,
+    pub network: PRap,
+    store: nn::VarStore,
+}
+
+impl Model {
+    pub fn untrained(description: Description, device: Device) -> Self {
+        let store = nn::VarStore::new(device);
+        let network = PRap::new(&store.root(), &description.architecture, &description.normalization);
+        Self { description, network, store }
+    }
+
+    pub fn load(path: &Path, device: Device) -> Result<Self> {
+        let load = || -> Result<Self> {
+            let (description, tensors) = WEIGHTS.read::<Description>(path)?;
+            description.check()?;
+            let model = Self::untrained(description, device);
+            tensor_file::restore(model.tensors(), &tensors)?;
+            Ok(model)
+        };
+        load().with_context(|| format!("cannot load the weights {}", path.display()))
+    }
+
+    pub fn save(&self, path: &Path) -> Result<()> {
+        WEIGHTS.write(path, &self.description, &self.tensors())
+    }
+
+    /// Weights and batch statistics by name. They share their memory with the network.
+    pub fn tensors(&self) -> Tensors {
+        self.store.variables().into_iter().collect()
+    }
+
+    pub fn device(&self) -> Device {
+        self.store.device()
+    }
+
+    /// Normalised faces, one after another, as a batch on the network's device.
+    pub fn batch(&self, pixels: &[f32]) -> Result<Tensor> {
+        let input = &self.description.normalization;
+        let [width, height] = input.size.map(i64::from);
+        let shape = [-1, height, width, input.channels() as i64];
+        Ok(Tensor::f_from_slice(pixels)?.f_view(shape)?.f_to_device(self.device())?)
+    }
+
+    pub fn predict(&self, pixels: &[f32]) -> Result<Vec<Prediction>> {
+        if pixels.is_empty() {
+            return Ok(Vec::new());
+        }
+        let batch = self.batch(pixels)?;
+        let rows = tch::no_grad(|| self.network.forward(&batch, false)).to_device(Device::Cpu);
+        let SigmaCalibration { gain, floor_deg } = self.description.sigma;
+        let prediction = |row: &[f32]| {
+            let column = |index: i64| f64::from(row[index as usize]);
+            Prediction {
+                angles: Angles { pitch: column(output::PITCH), yaw: column(output::YAW) },
+                sigma_deg: (gain * column(output::LOG_SIGMA).exp().to_degrees()).hypot(floor_deg),
+                closed_probability: 1.0 / (1.0 + (-column(output::CLOSED_LOGIT)).exp()),
+            }
+        };
+        Ok(Vec::<f32>::try_from(rows.flatten(0, -1))?.chunks(output::COUNT as usize).map(prediction).collect())
+    }
+}

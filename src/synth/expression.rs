@@ -1,0 +1,106 @@
+//! What the lids and brows do: a mood of their own, and following the gaze.
+
+use super::lids::Lids;
+use super::{Dice, Head, HeadModel, SIDES, Vec3, yaw_and_pitch};
+
+#[derive(Clone, Copy)]
+pub enum Action {
+    LookDown,
+    LookUp,
+    LookIn,
+    LookOut,
+    Blink,
+    Wide,
+    Squint,
+    BrowDown,
+    BrowInnerUp,
+    BrowOuterUp,
+    /// The upper lid comes down near the nose only, as under an epicanthic fold.
+    InnerFold,
+}
+
+use Action::*;
+
+impl Action {
+    pub const ALL: [Self; 11] = [LookDown, LookUp, LookIn, LookOut, Blink, Wide, Squint, BrowDown, BrowInnerUp, BrowOuterUp, InnerFold];
+
+    pub fn ict_name(self) -> &'static str {
+        match self {
+            LookDown => "eyeLookDown",
+            LookUp => "eyeLookUp",
+            LookIn => "eyeLookIn",
+            LookOut => "eyeLookOut",
+            Blink | InnerFold => "eyeBlink",
+            Wide => "eyeWide",
+            Squint => "eyeSquint",
+            BrowDown => "browDown",
+            BrowInnerUp => "browInnerUp",
+            BrowOuterUp => "browOuterUp",
+        }
+    }
+}
+
+/// Millimetres that the middle of a lid travels at weight 1.
+const BLINK_TRAVEL: f32 = 7.7;
+const WIDE_TRAVEL: f32 = 3.0;
+/// An eye that is labelled open is at least this open.
+const NARROWEST: f32 = 3.0;
+
+#[derive(Clone)]
+pub struct Expression {
+    mood: [f32; Action::ALL.len()],
+    /// How much more than average the lids follow the gaze.
+    follow: f32,
+    pub closed: bool,
+}
+
+impl Expression {
+    pub fn neutral() -> Self {
+        Self { mood: Default::default(), follow: 1.0, closed: false }
+    }
+
+    pub fn random(dice: &mut Dice) -> Self {
+        let mut mood = [0.0; Action::ALL.len()];
+        mood[Wide as usize] = dice.normal(0.17) + 0.05 + dice.sometimes(0.05, 0.0, 0.6);
+        // Most portraits smile, which raises the lower lid: a negative squint lowers it again.
+        mood[Squint as usize] = dice.between(-0.85, 0.1) + dice.sometimes(0.07, 0.0, 0.8);
+        mood[BrowDown as usize] = dice.sometimes(0.2, 0.0, 0.7);
+        mood[BrowInnerUp as usize] = dice.sometimes(0.3, 0.0, 0.6);
+        mood[BrowOuterUp as usize] = dice.sometimes(0.4, 0.0, 0.7);
+        mood[InnerFold as usize] = dice.sometimes(0.3, 0.05, 0.3);
+        Self { mood, follow: dice.between(0.8, 1.15), closed: dice.chance(0.05) }
+    }
+
+    /// The head's vertices while it looks along `gaze`.
+    pub fn apply(&self, model: &HeadModel, head: &Head, gaze: &Vec3) -> Vec<Vec3> {
+        let (yaw, pitch) = yaw_and_pitch(gaze);
+        let mut vertices = head.vertices.clone();
+        for (side, sign) in SIDES.into_iter().enumerate() {
+            let add = |vertices: &mut [Vec3], action: Action, weight: f32| {
+                if weight != 0.0 {
+                    for (vertex, offset) in &model.actions[side][action as usize] {
+                        vertices[*vertex] += offset * weight;
+                    }
+                }
+            };
+            let mut weights = self.mood;
+            let down = (-pitch / 36.0 * self.follow).max(0.0);
+            weights[LookDown as usize] = down;
+            // ICT's lower lid follows a look down by only 2 mm, where real ones go over 3.
+            weights[Squint as usize] -= 0.45 * down;
+            weights[LookUp as usize] = (pitch / 22.0 * self.follow).max(0.0);
+            weights[LookIn as usize] = (-sign * yaw / 55.0).max(0.0);
+            weights[LookOut as usize] = (sign * yaw / 55.0).max(0.0);
+            for (action, weight) in Action::ALL.into_iter().zip(weights) {
+                add(&mut vertices, action, weight);
+            }
+            let opening = Lids::of(&model.rims[side], &vertices).opening();
+            if self.closed {
+                add(&mut vertices, Blink, (opening + 0.3) / BLINK_TRAVEL);
+            } else {
+                add(&mut vertices, Wide, (NARROWEST - opening).max(0.0) / WIDE_TRAVEL);
+            }
+        }
+        vertices
+    }
+}

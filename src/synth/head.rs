@@ -1,0 +1,72 @@
+//! One person: a mesh, its skin and its eyeballs.
+
+use anyhow::Result;
+use opencv::core::Mat;
+use opencv::prelude::*;
+
+use super::eyeball::Eyeball;
+use super::lids::Lids;
+use super::{Colour, HeadModel, Vec2, Vec3};
+
+pub struct Texture {
+    pub width: usize,
+    pub height: usize,
+    pub bgr: Vec<u8>,
+}
+
+impl Texture {
+    pub fn of(picture: &Mat) -> Result<Self> {
+        Ok(Self { width: picture.cols() as usize, height: picture.rows() as usize, bgr: picture.data_bytes()?.to_vec() })
+    }
+
+    /// Bilinear, with the edges repeated.
+    pub fn at(&self, pixel: Vec2) -> Colour {
+        let x = pixel.x.clamp(0.0, self.width as f32 - 1.001);
+        let y = pixel.y.clamp(0.0, self.height as f32 - 1.001);
+        let (column, row) = (x as usize, y as usize);
+        let in_row = |row: usize| {
+            let p = &self.bgr[3 * (row * self.width + column)..][..6];
+            let [left, right] = [0, 3].map(|i| Colour::new(p[i].into(), p[i + 1].into(), p[i + 2].into()));
+            left.lerp(&right, x - column as f32)
+        };
+        in_row(row).lerp(&in_row(row + 1), y - row as f32) / 255.0
+    }
+}
+
+pub struct Head {
+    pub(super) vertices: Vec<Vec3>,
+    pub(super) normals: Vec<Vec3>,
+    /// Where each vertex lies in the texture, in pixels.
+    pub(super) texels: Vec<Vec2>,
+    pub(super) texture: Texture,
+    pub(super) lids: [Lids; 2],
+    pub(super) eyeballs: [Eyeball; 2],
+    /// Skin beside each eye, for the part of the lid that the texture does not show.
+    pub(super) lid_colours: [Colour; 2],
+}
+
+impl Head {
+    pub(super) fn new(model: &HeadModel, vertices: Vec<Vec3>, texels: Vec<Vec2>, texture: Texture, eyeballs: [Eyeball; 2]) -> Self {
+        let mut normals = vec![Vec3::z() * 1e-9; vertices.len()];
+        for &[a, b, c] in &model.triangles {
+            let normal = (vertices[b] - vertices[a]).cross(&(vertices[c] - vertices[a]));
+            [a, b, c].into_iter().for_each(|vertex| normals[vertex] += normal);
+        }
+        normals.iter_mut().for_each(|normal| *normal = normal.normalize());
+        let lids = model.rims.each_ref().map(|rim| Lids::of(rim, &vertices));
+        let lid_colours = lids.each_ref().map(|lids| {
+            let around = (0..vertices.len()).filter(|&v| {
+                let beside = (0.1..0.9).contains(&lids.along(vertices[v].x)) && vertices[v].z > lids.outer.z;
+                beside && (-8.0..-3.0).contains(&lids.clearance(&vertices[v])) && !model.in_socket[v]
+            });
+            let colours: Vec<_> = around.map(|v| texture.at(texels[v])).collect();
+            colours.iter().sum::<Colour>() / colours.len().max(1) as f32
+        });
+        Self { vertices, normals, texels, texture, lids, eyeballs, lid_colours }
+    }
+
+    /// Between the eyes, where the gaze ray starts.
+    pub fn origin(&self) -> Vec3 {
+        (self.lids[0].centre() + self.lids[1].centre()) / 2.0
+    }
+}

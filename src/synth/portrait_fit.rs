@@ -1,0 +1,221 @@
+//! Fits the head to a portrait of somebody who looks into the lens. The portrait becomes its skin,
+//! and its irises say where that person's eyeballs are.
+
+use anyhow::{Context, Result, ensure};
+use nalgebra::{DMatrix, DVector, Point3, Similarity3, Vector3};
+
+use super::eyeball::Eyeball;
+use super::head::Texture;
+use super::iris_fit::{EyeOutline, EyePicture, IrisFinder};
+use super::lids::Lids;
+use super::{Dice, Head, HeadModel, SIDES, Scene, Vec2, Vec3, Viewpoint, bell, render};
+use crate::camera::{Camera, Frame, View};
+use crate::faces::detector::{Detector, Window};
+use crate::faces::head_pose::fit_similarity;
+use crate::faces::landmarks::{EYE_CORNERS, Landmarker, Landmarks, detection_view};
+
+/// Portraits are taken as orthographic; this field of view is near enough to that.
+const FIELD_OF_VIEW_DEG: f64 = 2.0;
+const MAX_TURN_DEG: f32 = 20.0;
+/// Landmarks below this height move with the mouth.
+const LOWEST_RIGID: f32 = -12.0;
+const SELLION: usize = 168;
+/// Widths of the warps that remove what the identity shapes leave, for the face and the lids.
+const FACE_WARP: f32 = 14.0;
+const LID_WARP: f32 = 4.5;
+
+pub struct PortraitFit {
+    pub head: Head,
+    /// The direction from the head to the portrait's camera.
+    pub to_camera: Vec3,
+    /// Millimetres that one of the portrait's pixels covers.
+    pub pixel_size: f32,
+    /// The portrait's landmarks, in the head's frame at the mean head's size.
+    landmarks: Vec<Vec3>,
+}
+
+/// A landmark that is used in the fit: where it is on the neutral head, and the vertex there.
+struct Anchor {
+    landmark: usize,
+    neutral: Vec3,
+    vertex: usize,
+}
+
+pub struct PortraitFitter<'a> {
+    model: &'a HeadModel,
+    detector: Detector,
+    landmarker: Landmarker,
+    iris: IrisFinder,
+    anchors: Vec<Anchor>,
+}
+
+impl<'a> PortraitFitter<'a> {
+    pub fn new(model: &'a HeadModel) -> Result<Self> {
+        let mut fitter = Self { model, detector: Detector::load()?, landmarker: Landmarker::load()?, iris: IrisFinder::load()?, anchors: Vec::new() };
+        fitter.anchors = fitter.anchors()?;
+        Ok(fitter)
+    }
+
+    /// Matches landmarks to vertices by running the landmark model on a render of the mean head.
+    fn anchors(&mut self) -> Result<Vec<Anchor>> {
+        const SIDE: u32 = 384;
+        let (model, head) = (self.model, Head::average(self.model));
+        let focal = Camera::with_field_of_view([SIDE; 2], FIELD_OF_VIEW_DEG).focal();
+        // At this distance a pixel is a millimetre.
+        let position = Vec3::z() * (focal as f32 + head.origin().z);
+        let view = View::toward(&-Vector3::z(), &Vector3::x(), focal, [SIDE; 2]);
+        let picture = render(model, &head, &Scene::plain(position), &Viewpoint { position, view })?;
+        let (camera, landmarks) = self.landmarks(&picture)?;
+        let middle = (SIDE as f32 - 1.0) / 2.0;
+        let mut points: Vec<_> = in_pixels(&landmarks, &camera).iter().map(|p| Vec3::new(p.x - middle, middle - p.y, -p.z)).collect();
+        let depth = head.origin().z - EYE_CORNERS.iter().map(|&corner| points[corner].z / 4.0).sum::<f32>();
+        points.iter_mut().for_each(|point| point.z += depth);
+
+        let anchor = |(landmark, neutral): (usize, Vec3)| {
+            let gap = |vertex: &usize| (model.neutral[*vertex] - neutral).component_mul(&Vec3::new(1.0, 1.0, 0.2)).norm();
+            let skin = (0..model.neutral.len()).filter(|&vertex| !model.in_socket[vertex]);
+            Some(Anchor { landmark, neutral, vertex: skin.min_by(|a, b| gap(a).total_cmp(&gap(b)))? })
+        };
+        Ok(points.into_iter().enumerate().filter(|(_, point)| point.y > LOWEST_RIGID).filter_map(anchor).collect())
+    }
+
+    fn landmarks(&mut self, frame: &Frame) -> Result<(Camera, Landmarks)> {
+        let camera = Camera::with_field_of_view(frame.size(), FIELD_OF_VIEW_DEG);
+        let faces = self.detector.detect(frame, Window::covering(frame.size(), f64::MAX)[0])?;
+        let view = detection_view(faces.first().context("no face is found")?, &camera)?;
+        let landmarks = self.landmarker.find(frame, &camera, &view)?.context("no landmarks are found")?;
+        Ok((camera, landmarks))
+    }
+
+    /// `dice` chooses the depths that a picture from the front does not tell.
+    pub fn fit(&mut self, portrait: &Frame, dice: &mut Dice) -> Result<PortraitFit> {
+        let model = self.model;
+        let (camera, landmarks) = self.landmarks(portrait)?;
+        let seen = in_pixels(&landmarks, &camera);
+        let pairs: Vec<_> = self.anchors.iter().map(|a| (a.neutral.cast(), seen[a.landmark].cast())).collect();
+        let pose = Pose(fit_similarity(&pairs).cast());
+        let to_camera = pose.0.isometry.rotation.inverse() * -Vec3::z();
+        ensure!(to_camera.angle(&Vec3::z()).to_degrees() < MAX_TURN_DEG, "the head is turned too far");
+        let landmarks_in_head: Vec<_> = seen.iter().map(|p| pose.0.inverse_transform_point(&Point3::from(*p)).coords).collect();
+
+        let mut vertices = model.person(&self.identity(&landmarks_in_head, dice)?);
+        let moved = |a: &Anchor| a.neutral + vertices[a.vertex] - model.neutral[a.vertex];
+        let pulls = self.anchors.iter().map(|a| (moved(a), pose.lift(seen[a.landmark].xy(), moved(a).z))).collect();
+        warp(&mut vertices, pulls, FACE_WARP, 0.3)?;
+
+        let outlines = [self.iris.find(portrait, &camera, &landmarks, 0)?, self.iris.find(portrait, &camera, &landmarks, 1)?];
+        for (rim, outline) in model.rims.iter().zip(&outlines) {
+            let pulls = lid_pulls(&Lids::of(rim, &vertices), outline, &pose);
+            warp(&mut vertices, pulls, LID_WARP, 0.02)?;
+        }
+
+        let texture = Texture::of(portrait.bgr())?;
+        let lids = model.rims.each_ref().map(|rim| Lids::of(rim, &vertices));
+        let eyeball = |side: usize| -> Result<Eyeball> {
+            let lids = &lids[side];
+            ensure!(lids.opening() > 5.0, "an eye is nearly shut");
+            let picture = EyePicture { texture: &texture, texel_of: |point: &Vec3| pose.texel(point), lids };
+            let (centre, iris_radius) = picture.limbus(pose.lift(outlines[side].iris, Eyeball::limbus_z(lids)));
+            Ok(Eyeball {
+                limbus: centre - Eyeball::travel(&to_camera),
+                iris_radius,
+                iris: picture.ring_colour(&centre, 2.5..4.8, 0.45).context("an iris is hidden")?,
+                sclera: picture.ring_colour(&centre, 6.5..10.0, 0.85).context("a sclera is hidden")? * 1.08,
+            })
+        };
+        let eyeballs = [eyeball(0)?, eyeball(1)?];
+        let aside: f32 = (0..2).map(|side| (eyeballs[side].limbus.x - lids[side].centre().x) / 2.0).sum();
+        ensure!(aside.abs() < 1.5, "the person does not look into the lens");
+
+        let pixel_size = 1.0 / pose.0.scaling();
+        let texels = vertices.iter().map(|v| pose.texel(&off_the_eye(v, &lids, 0.2 + 0.4 * pixel_size))).collect();
+        let head = Head::new(model, vertices, texels, texture, eyeballs);
+        Ok(PortraitFit { head, to_camera, pixel_size, landmarks: landmarks_in_head })
+    }
+
+    /// Ridge regression toward a random person, on the landmarks' x and y.
+    fn identity(&self, landmarks: &[Vec3], dice: &mut Dice) -> Result<Vec<f32>> {
+        const RIDGE: f32 = 25.0;
+        let (shapes, anchors) = (&self.model.identity, &self.anchors);
+        let basis = DMatrix::from_fn(2 * anchors.len(), shapes.len(), |row, shape| shapes[shape][anchors[row / 2].vertex][row % 2]);
+        let wanted = DVector::from_fn(basis.nrows(), |row, _| (landmarks[anchors[row / 2].landmark] - anchors[row / 2].neutral)[row % 2]);
+        let prior = DVector::from_fn(shapes.len(), |_, _| dice.normal(1.0));
+        let normal = basis.tr_mul(&basis) + DMatrix::identity(shapes.len(), shapes.len()) * RIDGE;
+        let solver = normal.cholesky().context("the identity cannot be solved for")?;
+        Ok(solver.solve(&(basis.tr_mul(&wanted) + prior * RIDGE)).as_slice().to_vec())
+    }
+}
+
+/// From the head's millimetres to the portrait's pixels, with depth as the third axis.
+struct Pose(Similarity3<f32>);
+
+impl Pose {
+    fn texel(&self, point: &Vec3) -> Vec2 {
+        (self.0 * Point3::from(*point)).coords.xy()
+    }
+
+    /// The point at depth `z` in the head that appears at this pixel.
+    fn lift(&self, pixel: Vec2, z: f32) -> Vec3 {
+        let start = self.0.inverse_transform_point(&pixel.push(0.0).into()).coords;
+        let ray = self.0.inverse_transform_vector(&Vec3::z());
+        start + ray * ((z - start.z) / ray.z)
+    }
+}
+
+fn in_pixels(landmarks: &Landmarks, camera: &Camera) -> Vec<Vec3> {
+    let [cx, cy] = camera.centre();
+    let pixel = |p: &Vector3<f64>| Vector3::new(p.x / p.z, p.y / p.z, p.z - 1.0) * camera.focal() + Vector3::new(cx, cy, 0.0);
+    landmarks.0.iter().map(|point| pixel(point).cast()).collect()
+}
+
+/// Pairs of a point on the mesh's rim and where the portrait has it.
+fn lid_pulls(mesh: &Lids, outline: &EyeOutline, pose: &Pose) -> Vec<(Vec3, Vec3)> {
+    let lifted = |pixels: &[Vec2; 9], lid: fn(&Lids, f32) -> Vec3| {
+        pixels.map(|pixel| pose.lift(pixel, lid(mesh, mesh.along(pose.lift(pixel, mesh.centre().z).x)).z))
+    };
+    let seen = Lids::through(&lifted(&outline.upper, Lids::upper), &lifted(&outline.lower, Lids::lower));
+    let along = (0..=8).map(|step| step as f32 / 8.0);
+    along.flat_map(|t| [(mesh.upper(t), seen.upper(t)), (mesh.lower(t), seen.lower(t))]).collect()
+}
+
+/// Moves vertices in x and y by a sum of Gaussians that takes each pull's start toward its end.
+fn warp(vertices: &mut [Vec3], pulls: Vec<(Vec3, Vec3)>, width: f32, slack: f32) -> Result<()> {
+    let count = pulls.len();
+    let influence = |pull: usize, point: &Vec3| bell((pulls[pull].0 - point).xy().norm(), width);
+    let kernel = DMatrix::from_fn(count, count, |a, b| influence(a, &pulls[b].0)) + DMatrix::identity(count, count) * slack;
+    let wanted = DMatrix::from_fn(count, 2, |pull, axis| (pulls[pull].1 - pulls[pull].0)[axis]);
+    let weights = kernel.cholesky().context("the warp cannot be solved for")?.solve(&wanted);
+    for vertex in vertices {
+        let shift: Vec2 = (0..count).map(|pull| Vec2::new(weights[(pull, 0)], weights[(pull, 1)]) * influence(pull, vertex)).sum();
+        *vertex += shift.push(0.0);
+    }
+    Ok(())
+}
+
+/// Steps away from the opening, so that the portrait's own eye does not bleed onto the lids.
+fn off_the_eye(vertex: &Vec3, lids: &[Lids; 2], step: f32) -> Vec3 {
+    let lids = &lids[usize::from(vertex.x > 0.0)];
+    let along = lids.along(vertex.x);
+    if !(0.0..1.0).contains(&along) {
+        return *vertex;
+    }
+    let above = vertex.y > (lids.upper(along).y + lids.lower(along).y) / 2.0;
+    let clearance = lids.clearance(vertex);
+    let shift = clearance.max(0.0) + step * bell(clearance.min(0.0), 1.5);
+    vertex + Vec3::y() * SIDES[usize::from(above)] * shift
+}
+
+/// The table that head poses are fitted to: the mean of the rigid landmarks over these portraits,
+/// in metres, in the ROS4HRI face frame.
+pub fn mean_face(fits: &[PortraitFit]) -> Vec<(usize, [f64; 3])> {
+    let mean = |landmark: usize| fits.iter().map(|fit| fit.landmarks[landmark]).sum::<Vec3>() / fits.len() as f32;
+    // The landmarks' depth is shallower than ICT's, so the size is set by the eyes instead.
+    let [a, b, c, d] = EYE_CORNERS.map(mean);
+    let metres = 0.063 / ((c + d - a - b) / 2.0).norm();
+    let rigid = (0..fits[0].landmarks.len()).filter(|&landmark| mean(landmark).y > LOWEST_RIGID && mean(landmark).x.abs() < 60.0);
+    let in_face_frame = |landmark| {
+        let p = (mean(landmark) - mean(SELLION)) * metres;
+        (landmark, [p.z, p.x, p.y].map(|value| (f64::from(value) * 1e5).round() / 1e5))
+    };
+    rigid.map(in_face_frame).collect()
+}

@@ -1,0 +1,79 @@
+//! Everything about a picture but the person and the camera.
+
+use super::expression::Expression;
+use super::eyeball::EyeStyle;
+use super::hair::Lashes;
+use super::light::Light;
+use super::{Colour, Dice, Vec3};
+
+/// How the skin right around the eye's opening looks.
+#[derive(Clone)]
+pub struct LidStyle {
+    /// Darkness and width of the line along the upper lashes.
+    pub liner: (f32, f32),
+    pub lower_liner: f32,
+    /// Brightness of the lower lid's wet margin.
+    pub wet_rim: f32,
+    /// How much of the crease is smoothed away, as on a young or a single lid.
+    pub smoothness: f32,
+    pub unfolded_gain: f32,
+}
+
+#[derive(Clone)]
+pub struct Scene {
+    /// The point that the eyes rest on.
+    pub target: Vec3,
+    pub(super) expression: Expression,
+    pub(super) light: Light,
+    pub(super) eyes: EyeStyle,
+    pub(super) lids: LidStyle,
+    pub(super) lashes: Lashes,
+    pub(super) glasses: bool,
+    pub(super) fringe: bool,
+    pub(super) background: Colour,
+    /// Seeds the details: single hairs and the glasses' shape.
+    pub(super) seed: u64,
+}
+
+impl Scene {
+    /// A calm face in soft light.
+    pub fn plain(target: Vec3) -> Self {
+        Self {
+            target,
+            expression: Expression::neutral(),
+            light: Light::frontal(),
+            eyes: EyeStyle::plain(),
+            lids: LidStyle { liner: (0.45, 1.0), lower_liner: 0.1, wet_rim: 0.3, smoothness: 0.0, unfolded_gain: 1.0 },
+            lashes: Lashes::plain(),
+            glasses: false,
+            fringe: false,
+            background: Colour::new(0.62, 0.58, 0.54),
+            seed: 0,
+        }
+    }
+
+    pub fn random(target: Vec3, dice: &mut Dice) -> Self {
+        Self {
+            target,
+            expression: Expression::random(dice),
+            light: Light::random(dice),
+            eyes: EyeStyle::random(dice),
+            lids: LidStyle {
+                liner: (dice.between(0.0, 0.75), dice.between(0.5, 1.5) + dice.sometimes(0.1, 0.0, 1.2)),
+                lower_liner: dice.sometimes(0.35, 0.0, 0.5),
+                wet_rim: dice.sometimes(0.7, 0.0, 0.8),
+                smoothness: dice.sometimes(0.4, 0.2, 0.9),
+                unfolded_gain: dice.between(0.8, 1.15),
+            },
+            lashes: Lashes::random(dice),
+            glasses: dice.chance(0.25),
+            fringe: dice.chance(0.15),
+            background: Colour::repeat(dice.between(0.0, 1.0).powi(2)),
+            seed: dice.index(usize::MAX) as u64,
+        }
+    }
+
+    pub fn eyes_closed(&self) -> bool {
+        self.expression.closed
+    }
+}

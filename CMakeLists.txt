@@ -20,6 +20,6 @@ set_property(TARGET ${PROJECT_NAME}__rosidl_generator_py
 include(cmake/third_party.cmake)
 include(cmake/cargo.cmake)
 
-install(DIRECTORY launch config weights DESTINATION share/${PROJECT_NAME})
+install(DIRECTORY launch config demo weights DESTINATION share/${PROJECT_NAME})
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()

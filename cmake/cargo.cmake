@@ -28,7 +28,7 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${interfaces})
 set(idl_filter ${PROJECT_NAME} ${message_dependencies} rosgraph_msgs service_msgs defs_${definitions})
 
 set(ament_prefix_path $ENV{AMENT_PREFIX_PATH})
-# Also for people: `build/prap_gaze/cargo.sh clippy` shares its cache with the colcon build.
+# `./run cargo` calls this too, and so shares its cache with the colcon build.
 configure_file(cmake/cargo.sh.in cargo.sh @ONLY
   FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ WORLD_READ)
 
@@ -39,4 +39,5 @@ add_custom_target(cargo ALL
 add_dependencies(cargo ${PROJECT_NAME}__rosidl_generator_c ${PROJECT_NAME}__rosidl_typesupport_c
   ${PROJECT_NAME}__rosidl_typesupport_introspection_c)
 
-install(PROGRAMS ${cargo_output}/gaze_node ${cargo_output}/prap-gaze DESTINATION lib/${PROJECT_NAME})
+install(PROGRAMS ${cargo_output}/gaze_node ${cargo_output}/prap-gaze ${cargo_output}/gaze_demo
+  DESTINATION lib/${PROJECT_NAME})

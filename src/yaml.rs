@@ -6,7 +6,10 @@ use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 
 /// Parses a file and checks it with `convert`. Every error names the file.
-pub fn read<F: DeserializeOwned, T>(path: &Path, convert: impl FnOnce(F) -> Result<T>) -> Result<T> {
+pub fn read<F: DeserializeOwned, T>(
+    path: &Path,
+    convert: impl FnOnce(F) -> Result<T>,
+) -> Result<T> {
     let parse = || {
         let text = std::fs::read_to_string(path)?;
         // OpenCV's first line is not valid YAML.

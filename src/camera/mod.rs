@@ -22,6 +22,22 @@ pub struct Camera {
     lens: Lens,
 }
 
+/// What is known of a camera before its first image.
+pub enum CameraSource {
+    Calibrated(Camera),
+    /// Horizontal, in degrees.
+    FieldOfView(f64),
+}
+
+impl CameraSource {
+    pub fn for_size(&self, size: [u32; 2]) -> Result<Camera> {
+        match self {
+            Self::Calibrated(camera) => camera.scaled_to(size),
+            Self::FieldOfView(degrees) => Ok(Camera::with_field_of_view(size, *degrees)),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 enum Lens {
     Polynomial(Vec<f64>),
@@ -97,6 +113,11 @@ impl Camera {
         })
     }
 
+    /// The same camera for the part of its image with this corner and size.
+    pub fn cropped(&self, corner: [u32; 2], size: [u32; 2]) -> Self {
+        Self { size, centre: [0, 1].map(|i| self.centre[i] - f64::from(corner[i])), ..self.clone() }
+    }
+
     pub fn size(&self) -> [u32; 2] {
         self.size
     }
@@ -126,7 +147,14 @@ impl Camera {
             }
             Lens::Fisheye(d) => {
                 let d = Vector::from_slice(d);
-                calib3d::fisheye_project_points_vec_def(&points, &mut pixels, &zero, &zero, &matrix, &d)?
+                calib3d::fisheye_project_points_vec_def(
+                    &points,
+                    &mut pixels,
+                    &zero,
+                    &zero,
+                    &matrix,
+                    &d,
+                )?
             }
         }
         Ok(pixels.as_slice().iter().map(|p| Point2::new(p.x, p.y)).collect())
@@ -142,11 +170,16 @@ impl Camera {
                 // OpenCV's default of 5 steps is pixels off in the corners of a wide lens.
                 let steps = TermCriteria::new(opencv::core::TermCriteria_COUNT, 40, 0.0)?;
                 let d = Vector::from_slice(d);
-                calib3d::undistort_points_iter(&pixels, &mut ideal, &matrix, &d, &none, &none, steps)?
+                calib3d::undistort_points_iter(
+                    &pixels, &mut ideal, &matrix, &d, &none, &none, steps,
+                )?
             }
-            Lens::Fisheye(d) => {
-                calib3d::fisheye_undistort_points_def(&pixels, &mut ideal, &matrix, &Vector::from_slice(d))?
-            }
+            Lens::Fisheye(d) => calib3d::fisheye_undistort_points_def(
+                &pixels,
+                &mut ideal,
+                &matrix,
+                &Vector::from_slice(d),
+            )?,
         }
         Ok(ideal.iter().map(|p| Vector3::new(p.x, p.y, 1.0).normalize()).collect())
     }

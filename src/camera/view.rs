@@ -39,7 +39,8 @@ impl View {
         // One cell more on each side, because `resize` does not extrapolate.
         let [columns, rows] = self.size.map(|side| side.div_ceil(GRID as u32) as i32 + 2);
         let at = |cell: i32| (f64::from(cell) - 0.5) * f64::from(GRID) - 0.5;
-        let rays: Vec<_> = (0..rows * columns).map(|i| self.ray(at(i % columns), at(i / columns))).collect();
+        let rays: Vec<_> =
+            (0..rows * columns).map(|i| self.ray(at(i % columns), at(i / columns))).collect();
         let pixels = camera.project(&rays)?;
 
         let Some(region) = covered_region(&pixels, frame.size()) else {
@@ -50,17 +51,35 @@ impl View {
         let step = (pixels[middle + 1] - pixels[middle]).norm() / f64::from(GRID);
         let shrink = ((step + 0.4) as i32).clamp(1, region.width.min(region.height));
         let small = Size::new(region.width / shrink, region.height / shrink);
-        let source = frame.bgr().roi(Rect::new(region.x, region.y, small.width * shrink, small.height * shrink))?;
+        let source = frame.bgr().roi(Rect::new(
+            region.x,
+            region.y,
+            small.width * shrink,
+            small.height * shrink,
+        ))?;
         let mut shrunk = Mat::default();
         imgproc::resize(&source, &mut shrunk, small, 0.0, 0.0, imgproc::INTER_AREA)?;
 
-        let in_shrunk = |value: f64, start: i32| ((value - f64::from(start) + 0.5) / f64::from(shrink) - 0.5) as f32;
-        let grid: Vec<_> = pixels.iter().map(|p| Vec2f::from([in_shrunk(p.x, region.x), in_shrunk(p.y, region.y)])).collect();
+        let in_shrunk = |value: f64, start: i32| {
+            ((value - f64::from(start) + 0.5) / f64::from(shrink) - 0.5) as f32
+        };
+        let grid: Vec<_> = pixels
+            .iter()
+            .map(|p| Vec2f::from([in_shrunk(p.x, region.x), in_shrunk(p.y, region.y)]))
+            .collect();
         let grid = Mat::new_rows_cols_with_data(rows, columns, &grid)?;
         let (mut map, mut picture) = (Mat::default(), Mat::default());
         imgproc::resize_def(&grid, &mut map, Size::new(columns * GRID, rows * GRID))?;
         let map = map.roi(Rect::new(GRID, GRID, width, height))?;
-        imgproc::remap(&shrunk, &mut picture, &map, &no_array(), imgproc::INTER_LINEAR, BORDER_CONSTANT, Scalar::all(0.0))?;
+        imgproc::remap(
+            &shrunk,
+            &mut picture,
+            &map,
+            &no_array(),
+            imgproc::INTER_LINEAR,
+            BORDER_CONSTANT,
+            Scalar::all(0.0),
+        )?;
         Ok(picture)
     }
 }

@@ -85,8 +85,10 @@ impl Detector {
         let mut found: Vec<_> = (boxes.chunks_exact(NUMBERS_PER_ANCHOR).zip(logits).enumerate())
             .filter(|(_, (_, logit))| *logit > MIN_LOGIT)
             .map(|(index, (numbers, logit))| {
-                let pair = |i: usize| Vector2::new(numbers[2 * i], numbers[2 * i + 1]).cast::<f64>();
-                let centre = Vector2::new(anchor(index % columns), anchor(index / columns)) + pair(0);
+                let pair =
+                    |i: usize| Vector2::new(numbers[2 * i], numbers[2 * i + 1]).cast::<f64>();
+                let centre =
+                    Vector2::new(anchor(index % columns), anchor(index / columns)) + pair(0);
                 Detection {
                     centre: Point2::new(window.left, window.top).cast() + centre * scale,
                     side: pair(1).max() * scale,
@@ -108,8 +110,11 @@ impl Detector {
 
 fn letterbox(frame: &Frame, window: Window) -> Result<Mat> {
     let [width, height] = frame.size().map(|side| side as i32);
-    let inside = Rect::new(window.left, window.top, window.side, window.side) & Rect::new(0, 0, width, height);
-    let scaled = |length: i32| (f64::from(length) * f64::from(INPUT) / f64::from(window.side)).round() as i32;
+    let inside = Rect::new(window.left, window.top, window.side, window.side)
+        & Rect::new(0, 0, width, height);
+    let scaled = |length: i32| {
+        (f64::from(length) * f64::from(INPUT) / f64::from(window.side)).round() as i32
+    };
     let size = Size::new(scaled(inside.width).max(1), scaled(inside.height).max(1));
     // Two bilinear steps average enough pixels, at a cost that does not grow with the image.
     let (mut double, mut small, mut padded) = (Mat::default(), Mat::default(), Mat::default());
@@ -118,7 +123,16 @@ fn letterbox(frame: &Frame, window: Window) -> Result<Mat> {
     let left = scaled(inside.x - window.left).min(INPUT - size.width);
     let top = scaled(inside.y - window.top).min(INPUT - size.height);
     let (right, bottom) = (INPUT - size.width - left, INPUT - size.height - top);
-    core::copy_make_border(&small, &mut padded, top, bottom, left, right, core::BORDER_CONSTANT, Scalar::all(0.0))?;
+    core::copy_make_border(
+        &small,
+        &mut padded,
+        top,
+        bottom,
+        left,
+        right,
+        core::BORDER_CONSTANT,
+        Scalar::all(0.0),
+    )?;
     Ok(padded)
 }
 
@@ -134,10 +148,12 @@ mod tests {
         for _ in 0..2000 {
             let size = [random.random_range(320..2000), random.random_range(240..1200)];
             let side = random.random_range(24.0..200.0);
-            let [x, y] = size.map(|length| random.random_range(1.0..f64::from(length) - side - 1.0));
+            let [x, y] =
+                size.map(|length| random.random_range(1.0..f64::from(length) - side - 1.0));
             let found = Window::covering(size, 24.0).iter().any(|window| {
                 let [left, top, width] = [window.left, window.top, window.side].map(f64::from);
-                let holds = |start: f64, face: f64| start <= face && face + side <= start + width + 1.0;
+                let holds =
+                    |start: f64, face: f64| start <= face && face + side <= start + width + 1.0;
                 holds(left, x) && holds(top, y) && side * 1.16 >= width * SMALLEST_SHARE
             });
             assert!(found, "{side} px at {x}, {y} in {size:?}");

@@ -22,7 +22,8 @@ pub struct HeadPose {
 
 impl HeadPose {
     pub fn fit(landmarks: &Landmarks) -> Self {
-        let pairs: Vec<_> = MEAN_FACE.iter().map(|(index, mean)| (*mean, landmarks.0[*index])).collect();
+        let pairs: Vec<_> =
+            MEAN_FACE.iter().map(|(index, mean)| (*mean, landmarks.0[*index])).collect();
         let fitted = fit_similarity(&pairs);
         let metres = 1.0 / fitted.scaling();
         let [a, b, c, d] = EYE_CORNERS.map(|index| landmarks.0[index] * metres);
@@ -55,7 +56,8 @@ pub fn fit_similarity(pairs: &[(Vector3<f64>, Vector3<f64>)]) -> Similarity3<f64
     let count = pairs.len() as f64;
     let from_mean = pairs.iter().map(|pair| pair.0).sum::<Vector3<f64>>() / count;
     let to_mean = pairs.iter().map(|pair| pair.1).sum::<Vector3<f64>>() / count;
-    let covariance: Matrix3<f64> = pairs.iter().map(|(from, to)| (to - to_mean) * (from - from_mean).transpose()).sum();
+    let covariance: Matrix3<f64> =
+        pairs.iter().map(|(from, to)| (to - to_mean) * (from - from_mean).transpose()).sum();
     let spread: f64 = pairs.iter().map(|(from, _)| (from - from_mean).norm_squared()).sum();
 
     let svd = covariance.svd(true, true);
@@ -81,7 +83,8 @@ mod tests {
             let truth = Isometry3::new(vector() + Vector3::z() * 2.0, vector());
             let mut points = vec![Vector3::z(); 468];
             for (index, mean) in MEAN_FACE.iter() {
-                points[*index] = (truth * Point3::from(*mean)).coords / truth.translation.vector.norm();
+                points[*index] =
+                    (truth * Point3::from(*mean)).coords / truth.translation.vector.norm();
             }
             let error = truth.inverse() * HeadPose::fit(&Landmarks(points)).camera_from_face;
             assert!(error.translation.vector.norm() < 1e-6 && error.rotation.angle() < 1e-6);

@@ -39,7 +39,8 @@ pub fn detection_view(face: &Detection, camera: &Camera) -> Result<View> {
     let across = face.eye_line.try_normalize(1e-9).unwrap_or(Vector2::x()) * face.side / 2.0;
     let down = Vector2::new(-across.y, across.x);
     let centre = face.centre;
-    let rays = camera.rays(&[centre, centre - across, centre + across, centre - down, centre + down])?;
+    let rays =
+        camera.rays(&[centre, centre - across, centre + across, centre - down, centre + down])?;
     let eye_line = rays[2] - rays[1];
     Ok(face_view(&rays[0], &eye_line, eye_line.norm().max((rays[4] - rays[3]).norm())))
 }
@@ -62,14 +63,22 @@ impl Landmarker {
     }
 
     /// The landmarks of the face near `view`, or `None` if there is none.
-    pub fn find(&mut self, frame: &Frame, camera: &Camera, view: &View) -> Result<Option<Landmarks>> {
+    pub fn find(
+        &mut self,
+        frame: &Frame,
+        camera: &Camera,
+        view: &View,
+    ) -> Result<Option<Landmarks>> {
         let (mut view, mut found) = (view.clone(), None);
         // The model is accurate only on a well-framed face, so look again after a move.
         for _ in 0..3 {
             found = self.run(frame, camera, &view)?;
             let Some(better) = found.as_ref().map(Landmarks::view) else { break };
             let turned = view.camera_from_view.angle_to(&better.camera_from_view);
-            if separation(&view, &better) < 0.04 && (better.focal / view.focal).ln().abs() < 0.06 && turned < 0.1 {
+            if separation(&view, &better) < 0.04
+                && (better.focal / view.focal).ln().abs() < 0.06
+                && turned < 0.1
+            {
                 break;
             }
             view = better;
@@ -88,7 +97,8 @@ impl Landmarker {
         let points = || numbers.chunks_exact(3).map(|p| Vector3::from_row_slice(p).cast::<f64>());
         // Depth is in pixels like x and y, from an origin that means nothing.
         let mean_depth = points().map(|p| p.z).sum::<f64>() / points().len() as f64;
-        let placed = points().map(|p| view.ray(p.x - 0.5, p.y - 0.5) * (1.0 + (p.z - mean_depth) / view.focal));
+        let placed = points()
+            .map(|p| view.ray(p.x - 0.5, p.y - 0.5) * (1.0 + (p.z - mean_depth) / view.focal));
         Ok(Some(Landmarks(placed.collect())))
     }
 }

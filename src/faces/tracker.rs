@@ -27,7 +27,6 @@ pub struct Face {
     pub id: String,
     /// x, y, width and height in pixels, inside the image.
     pub bounds: [u32; 4],
-    pub landmarks: Landmarks,
     pub head: HeadPose,
 }
 
@@ -49,24 +48,31 @@ pub struct FaceTracker {
 
 impl FaceTracker {
     pub fn load() -> Result<Self> {
-        Ok(Self { detector: Detector::load()?, landmarker: Landmarker::load()?, tracks: Vec::new(), ids_given: 0, previous: None })
+        Ok(Self {
+            detector: Detector::load()?,
+            landmarker: Landmarker::load()?,
+            tracks: Vec::new(),
+            ids_given: 0,
+            previous: None,
+        })
     }
 
-    /// The next frame has nothing to do with the last one.
-    pub fn forget(&mut self) {
+    /// Forgets all faces. Ids start again from the first.
+    pub fn restart(&mut self) {
         self.tracks.clear();
         self.previous = None;
-    }
-
-    /// Like `forget`, and ids start again from the first.
-    pub fn restart(&mut self) {
-        self.forget();
         self.ids_given = 0;
     }
 
     /// The faces in a frame taken at `time`, searched for out to `max_distance`.
-    pub fn update(&mut self, frame: &Frame, camera: &Camera, time: f64, max_distance: f64) -> Result<Vec<Face>> {
-        self.tracks.retain(|track| time - track.seen <= MEMORY);
+    pub fn update(
+        &mut self,
+        frame: &Frame,
+        camera: &Camera,
+        time: f64,
+        max_distance: f64,
+    ) -> Result<Vec<Face>> {
+        self.tracks.retain(|track| (0.0..=MEMORY).contains(&(time - track.seen)));
         let mut found = Vec::new();
         let mut lost_one = false;
         for track in self.tracks.iter().filter(|track| Some(track.seen) == self.previous) {
@@ -95,12 +101,18 @@ impl FaceTracker {
     }
 
     /// Gives each face the id of the nearest track, nearest pairs first, or a new one.
-    fn identify(&mut self, found: Vec<(View, Landmarks)>, camera: &Camera, time: f64) -> Result<Vec<Face>> {
+    fn identify(
+        &mut self,
+        found: Vec<(View, Landmarks)>,
+        camera: &Camera,
+        time: f64,
+    ) -> Result<Vec<Face>> {
         let heads: Vec<_> = found.iter().map(|(_, landmarks)| HeadPose::fit(landmarks)).collect();
         let mut pairs = Vec::new();
         for (face, (view, _)) in found.iter().enumerate() {
             for (index, track) in self.tracks.iter().enumerate() {
-                let depth_change = (heads[face].origin().coords.norm() / track.position.coords.norm()).ln().abs();
+                let depth_change =
+                    (heads[face].origin().coords.norm() / track.position.coords.norm()).ln().abs();
                 let gap = separation(view, &track.view) + 3.0 * depth_change;
                 // Somebody who was hidden has had time to move.
                 if gap < 1.2 + 2.0 * (time - track.seen) {
@@ -127,7 +139,7 @@ impl FaceTracker {
                 Some(index) => self.tracks[index] = track,
                 None => self.tracks.push(track),
             }
-            faces.push(Face { id, bounds: bounds(&landmarks, camera)?, landmarks, head });
+            faces.push(Face { id, bounds: bounds(&landmarks, camera)?, head });
         }
         Ok(faces)
     }
@@ -143,11 +155,15 @@ impl FaceTracker {
 /// The windows whose turn has come between the frame at `since` and this one.
 fn due(windows: &[Window], since: Option<f64>, time: f64) -> Vec<Window> {
     let has_turn = |period: f64, phase: f64| {
-        since.is_none_or(|since| (since / period - phase).floor() != (time / period - phase).floor())
+        since
+            .is_none_or(|since| (since / period - phase).floor() != (time / period - phase).floor())
     };
     let mut slow = windows[1..].to_vec();
     slow.push(windows[0].zoomed_out());
-    let turns = slow.iter().enumerate().filter(|(i, _)| has_turn(FAR_PERIOD, (*i as f64 + 0.25) / slow.len() as f64));
+    let turns = slow
+        .iter()
+        .enumerate()
+        .filter(|(i, _)| has_turn(FAR_PERIOD, (*i as f64 + 0.25) / slow.len() as f64));
     let near = has_turn(NEAR_PERIOD, 0.5).then_some(windows[0]);
     near.into_iter().chain(turns.map(|(_, window)| *window)).collect()
 }

@@ -12,7 +12,10 @@ pub struct Angles {
 
 impl Angles {
     pub fn of(direction: &Vector3<f64>) -> Self {
-        Self { pitch: (-direction.y).atan2(direction.xz().norm()), yaw: (-direction.x).atan2(-direction.z) }
+        Self {
+            pitch: (-direction.y).atan2(direction.xz().norm()),
+            yaw: (-direction.x).atan2(-direction.z),
+        }
     }
 
     pub fn direction(self) -> Vector3<f64> {

@@ -34,7 +34,12 @@ pub struct Gaze {
 }
 
 /// The gaze of each head, from one batch through the network.
-pub fn estimate(model: &Model, frame: &Frame, camera: &Camera, heads: &[&HeadPose]) -> Result<Vec<Gaze>> {
+pub fn estimate(
+    model: &Model,
+    frame: &Frame,
+    camera: &Camera,
+    heads: &[&HeadPose],
+) -> Result<Vec<Gaze>> {
     let (mut views, mut input) = (Vec::new(), Vec::new());
     for head in heads {
         let (view, pixels) = model.description.normalization.apply(frame, camera, head)?;
@@ -49,7 +54,10 @@ pub fn estimate(model: &Model, frame: &Frame, camera: &Camera, heads: &[&HeadPos
         let eyes_closed = visible && prediction.closed_probability > 0.5;
         let known = visible && !eyes_closed && prediction.sigma_deg <= MAX_SIGMA_DEG;
         let direction = view.camera_from_view * prediction.angles.direction();
-        gazes.push(Gaze { ray: known.then_some(Ray { direction, sigma_deg: prediction.sigma_deg }), eyes_closed });
+        gazes.push(Gaze {
+            ray: known.then_some(Ray { direction, sigma_deg: prediction.sigma_deg }),
+            eyes_closed,
+        });
     }
     Ok(gazes)
 }

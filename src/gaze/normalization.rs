@@ -36,7 +36,12 @@ impl Normalization {
     }
 
     /// The virtual camera for a head, and the network's input as seen by it.
-    pub fn apply(&self, frame: &Frame, camera: &Camera, head: &HeadPose) -> Result<(View, Vec<f32>)> {
+    pub fn apply(
+        &self,
+        frame: &Frame,
+        camera: &Camera,
+        head: &HeadPose,
+    ) -> Result<(View, Vec<f32>)> {
         let view = self.view(&head.origin(), &head.left(), &head.forward().cross(&head.left()));
         let code = if self.colour { imgproc::COLOR_BGR2RGB } else { imgproc::COLOR_BGR2GRAY };
         let mut picture = Mat::default();

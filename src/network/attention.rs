@@ -22,7 +22,9 @@ impl AttentionConv {
             .reshape([batch, rows * columns, 3 * self.heads, width / self.heads])
             .transpose(1, 2)
             .chunk(3, 1);
-        Tensor::scaled_dot_product_attention(&qkv[0], &qkv[1], &qkv[2], None::<Tensor>, 0.0, false, None, false)
+        // Spelt out, because libtorch's fused kernel trains several times slower on a CPU.
+        let queries = &qkv[0] / ((width / self.heads) as f64).sqrt();
+        (queries.matmul(&qkv[1].transpose(2, 3)).softmax(-1, None).matmul(&qkv[2]))
             .transpose(1, 2)
             .reshape([batch, rows, columns, width])
             .permute([0, 3, 1, 2])
@@ -37,12 +39,16 @@ impl ResidualAttention {
         // The branch starts faint, so that early training is not drowned in averaged positions.
         Self([(0, 1.0), (1, 1.0), (2, 0.1)].map(|(index, scale)| {
             let path = &path / index;
-            (AttentionConv::new(&path / "attention", width, heads), batch_norm(&path / "bn", width, scale))
+            (
+                AttentionConv::new(&path / "attention", width, heads),
+                batch_norm(&path / "bn", width, scale),
+            )
         }))
     }
 
     pub fn forward(&self, x: &Tensor, train: bool) -> Tensor {
-        let layer = |index: usize, x: &Tensor| self.0[index].0.forward(x).apply_t(&self.0[index].1, train);
+        let layer =
+            |index: usize, x: &Tensor| self.0[index].0.forward(x).apply_t(&self.0[index].1, train);
         (layer(2, &layer(1, &layer(0, x).relu_()).relu_()) + x).relu_()
     }
 }

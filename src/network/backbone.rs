@@ -17,8 +17,9 @@ impl ResidualBlock {
         Self {
             first: ConvNorm::new([&path / "conv1", &path / "bn1"], inputs, outputs, 3, stride),
             second: ConvNorm::new([&path / "conv2", &path / "bn2"], outputs, outputs, 3, 1),
-            shortcut: (stride != 1 || inputs != outputs)
-                .then(|| ConvNorm::new([&downsample / 0, &downsample / 1], inputs, outputs, 1, stride)),
+            shortcut: (stride != 1 || inputs != outputs).then(|| {
+                ConvNorm::new([&downsample / 0, &downsample / 1], inputs, outputs, 1, stride)
+            }),
         }
     }
 
@@ -40,8 +41,10 @@ pub struct Backbone {
 
 impl Backbone {
     pub fn new(path: nn::Path, channels: i64, architecture: &Architecture) -> Self {
-        let Architecture { widths, stem_kernel, stem_pooling, blocks_per_level, .. } = *architecture;
-        let stem = ConvNorm::new([&path / "conv1", &path / "bn1"], channels, widths[0], stem_kernel, 2);
+        let Architecture { widths, stem_kernel, stem_pooling, blocks_per_level, .. } =
+            *architecture;
+        let stem =
+            ConvNorm::new([&path / "conv1", &path / "bn1"], channels, widths[0], stem_kernel, 2);
         let level = |level: usize| {
             let path = &path / format!("layer{level}");
             let stride = if level == 1 && stem_pooling { 1 } else { 2 };

@@ -10,7 +10,11 @@ pub struct Conv {
 
 impl Conv {
     pub fn new(path: nn::Path, inputs: i64, outputs: i64, kernel: i64, stride: i64) -> Self {
-        let weight = path.var("weight", &[outputs, inputs, kernel, kernel], nn::init::DEFAULT_KAIMING_UNIFORM);
+        let weight = path.var(
+            "weight",
+            &[outputs, inputs, kernel, kernel],
+            nn::init::DEFAULT_KAIMING_UNIFORM,
+        );
         Self { weight, stride, padding: kernel / 2 }
     }
 
@@ -22,14 +26,24 @@ impl Conv {
 
 /// Batch norm whose output starts with this standard deviation.
 pub fn batch_norm(path: nn::Path, channels: i64, scale: f64) -> nn::BatchNorm {
-    nn::batch_norm2d(path, channels, nn::BatchNormConfig { ws_init: nn::Init::Const(scale), ..Default::default() })
+    nn::batch_norm2d(
+        path,
+        channels,
+        nn::BatchNormConfig { ws_init: nn::Init::Const(scale), ..Default::default() },
+    )
 }
 
 /// A convolution and its batch norm.
 pub struct ConvNorm(Conv, nn::BatchNorm);
 
 impl ConvNorm {
-    pub fn new([conv, norm]: [nn::Path; 2], inputs: i64, outputs: i64, kernel: i64, stride: i64) -> Self {
+    pub fn new(
+        [conv, norm]: [nn::Path; 2],
+        inputs: i64,
+        outputs: i64,
+        kernel: i64,
+        stride: i64,
+    ) -> Self {
         Self(Conv::new(conv, inputs, outputs, kernel, stride), batch_norm(norm, outputs, 1.0))
     }
 

@@ -46,7 +46,11 @@ impl PRap {
         let halved = |times: usize| input.size.map(|side| i64::from(side.div_ceil(1 << times)));
         let [columns, rows] = halved(3);
         let last_positions: i64 = halved(3 + architecture.attention_blocks).iter().product();
-        let zeros = nn::LinearConfig { ws_init: nn::Init::Const(0.0), bs_init: Some(nn::Init::Const(0.0)), bias: true };
+        let zeros = nn::LinearConfig {
+            ws_init: nn::Init::Const(0.0),
+            bs_init: Some(nn::Init::Const(0.0)),
+            bias: true,
+        };
         Self {
             backbone: Backbone::new(path / "backbone", input.channels() as i64, architecture),
             pyramid: Pyramid::new(path / "pyramid", architecture),
@@ -89,7 +93,8 @@ mod tests {
     #[test]
     fn the_paper_preset_has_the_papers_shapes() {
         let store = nn::VarStore::new(Device::Cpu);
-        let network = PRap::new(&store.root(), &Preset::Paper.architecture(), &Preset::Paper.normalization());
+        let network =
+            PRap::new(&store.root(), &Preset::Paper.architecture(), &Preset::Paper.normalization());
         let face = Tensor::randn([1, 224, 224, 3], (Kind::Float, Device::Cpu));
         let panoptic = network.panoptic_features(&face, false);
         assert_eq!(panoptic.size(), [1, 256, 56, 56]);

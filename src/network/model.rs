@@ -30,7 +30,12 @@ pub struct SigmaCalibration {
 
 impl Description {
     pub fn of(preset: Preset, sigma: SigmaCalibration) -> Self {
-        Self { preset, architecture: preset.architecture(), normalization: preset.normalization(), sigma }
+        Self {
+            preset,
+            architecture: preset.architecture(),
+            normalization: preset.normalization(),
+            sigma,
+        }
     }
 
     /// Refuses sizes that libtorch would answer with a panic or an endless allocation.
@@ -67,7 +72,8 @@ pub struct Model {
 impl Model {
     pub fn untrained(description: Description, device: Device) -> Self {
         let store = nn::VarStore::new(device);
-        let network = PRap::new(&store.root(), &description.architecture, &description.normalization);
+        let network =
+            PRap::new(&store.root(), &description.architecture, &description.normalization);
         Self { description, network, store }
     }
 
@@ -118,6 +124,9 @@ impl Model {
                 closed_probability: 1.0 / (1.0 + (-column(output::CLOSED_LOGIT)).exp()),
             }
         };
-        Ok(Vec::<f32>::try_from(rows.flatten(0, -1))?.chunks(output::COUNT as usize).map(prediction).collect())
+        Ok(Vec::<f32>::try_from(rows.flatten(0, -1))?
+            .chunks(output::COUNT as usize)
+            .map(prediction)
+            .collect())
     }
 }

@@ -59,8 +59,18 @@ impl Preset {
     pub fn normalization(self) -> Normalization {
         match self {
             // ETH-XGaze's: a focal length of 960 pixels at 0.6 m.
-            Self::Paper => Normalization { size: [224, 224], pixel_size: 0.6 / 960.0, centre_below_eyes: 0.024, colour: true },
-            Self::Compact => Normalization { size: [112, 48], pixel_size: 0.001, centre_below_eyes: 0.0, colour: false },
+            Self::Paper => Normalization {
+                size: [224, 224],
+                pixel_size: 0.6 / 960.0,
+                centre_below_eyes: 0.024,
+                colour: true,
+            },
+            Self::Compact => Normalization {
+                size: [112, 48],
+                pixel_size: 0.001,
+                centre_below_eyes: 0.0,
+                colour: false,
+            },
         }
     }
 }

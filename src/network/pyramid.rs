@@ -15,7 +15,10 @@ impl Pyramid {
         let width = architecture.pyramid_width;
         let level = |(index, &inputs): (usize, &i64)| {
             let path = &path / index;
-            (Conv::new(&path / "lateral", inputs, width, 1, 1), ConvNorm::named(&path / "output", width, width, 3))
+            (
+                Conv::new(&path / "lateral", inputs, width, 1, 1),
+                ConvNorm::named(&path / "output", width, width, 3),
+            )
         };
         Self { levels: architecture.widths[1..].iter().enumerate().map(level).collect() }
     }

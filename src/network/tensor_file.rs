@@ -27,7 +27,12 @@ struct Header<T> {
 
 impl Format {
     /// Replaces `path` only once the new file is whole.
-    pub fn write(&self, path: &Path, description: &impl Serialize, tensors: &Tensors) -> Result<()> {
+    pub fn write(
+        &self,
+        path: &Path,
+        description: &impl Serialize,
+        tensors: &Tensors,
+    ) -> Result<()> {
         let mut values = Vec::new();
         for tensor in tensors.values() {
             values.push(Vec::<f32>::try_from(tensor.to_device(Device::Cpu).flatten(0, -1))?);
@@ -38,7 +43,8 @@ impl Format {
             views.push((name, TensorView::new(Dtype::F32, shape, bytemuck::cast_slice(values))?));
         }
         let header = serde_json::to_string(&Header { format_version: self.version, description })?;
-        let bytes = safetensors::serialize(views, Some(HashMap::from([(self.key.to_owned(), header)])))?;
+        let bytes =
+            safetensors::serialize(views, Some(HashMap::from([(self.key.to_owned(), header)])))?;
         let partial = path.with_extension("partial");
         std::fs::write(&partial, bytes)
             .and_then(|()| std::fs::rename(&partial, path))
@@ -47,10 +53,14 @@ impl Format {
 
     pub fn read<T: DeserializeOwned>(&self, path: &Path) -> Result<(T, Tensors)> {
         let bytes = std::fs::read(path)?;
-        let (_, metadata) = SafeTensors::read_metadata(&bytes).context("it is not a whole safetensors file")?;
+        let (_, metadata) =
+            SafeTensors::read_metadata(&bytes).context("it is not a whole safetensors file")?;
         let header = (metadata.metadata().as_ref().and_then(|entries| entries.get(self.key)))
-            .with_context(|| format!("it is another program's file: its metadata has no {}", self.key))?;
-        let Header { format_version, description } = serde_json::from_str::<Header<serde_json::Value>>(header)?;
+            .with_context(|| {
+                format!("it is another program's file: its metadata has no {}", self.key)
+            })?;
+        let Header { format_version, description } =
+            serde_json::from_str::<Header<serde_json::Value>>(header)?;
         ensure!(
             format_version == self.version,
             "it has format version {format_version}, and this release reads version {}",
@@ -61,7 +71,10 @@ impl Format {
             ensure!(view.dtype() == Dtype::F32, "{name} is not f32");
             let shape: Vec<_> = view.shape().iter().map(|&side| side as i64).collect();
             let tensor = Tensor::f_from_data_size(view.data(), &shape, tch::Kind::Float)?;
-            ensure!(bool::try_from(tensor.isfinite().all())?, "{name} holds values that are not numbers");
+            ensure!(
+                bool::try_from(tensor.isfinite().all())?,
+                "{name} holds values that are not numbers"
+            );
             tensors.insert(name, tensor);
         }
         Ok((serde_json::from_value(description)?, tensors))
@@ -72,7 +85,12 @@ impl Format {
 pub fn restore(into: Tensors, from: &Tensors) -> Result<()> {
     for (name, mut tensor) in into {
         let stored = from.get(&name).with_context(|| format!("it has no tensor {name}"))?;
-        ensure!(stored.size() == tensor.size(), "{name} has shape {:?}, not {:?}", stored.size(), tensor.size());
+        ensure!(
+            stored.size() == tensor.size(),
+            "{name} has shape {:?}, not {:?}",
+            stored.size(),
+            tensor.size()
+        );
         tch::no_grad(|| tensor.f_copy_(stored))?;
     }
     Ok(())

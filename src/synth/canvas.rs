@@ -47,14 +47,20 @@ impl Canvas {
 
     /// The unit vector along which a pixel looks.
     pub fn ray(&self, index: usize) -> Vec3 {
-        self.view_from_head.tr_mul(&(self.pixel(index) - self.middle()).push(self.focal)).normalize()
+        self.view_from_head
+            .tr_mul(&(self.pixel(index) - self.middle()).push(self.focal))
+            .normalize()
     }
 
     /// The pixels inside a rectangle, as index and position.
     fn within(&self, low: Vec2, high: Vec2) -> impl Iterator<Item = (usize, Vec2)> + use<> {
-        let span = |low: f32, high: f32, side: usize| (low + 0.9999) as usize..((high + 1.0) as usize).min(side);
+        let span = |low: f32, high: f32, side: usize| {
+            (low + 0.9999) as usize..((high + 1.0) as usize).min(side)
+        };
         let (columns, width) = (span(low.x, high.x, self.width), self.width);
-        span(low.y, high.y, self.height).flat_map(move |y| columns.clone().map(move |x| (y * width + x, Vec2::new(x as f32, y as f32))))
+        span(low.y, high.y, self.height).flat_map(move |y| {
+            columns.clone().map(move |x| (y * width + x, Vec2::new(x as f32, y as f32)))
+        })
     }
 
     /// Fills the depths, and says what each pixel shows.
@@ -88,8 +94,11 @@ impl Canvas {
             let (from, to) = (self.project(&ends[0]), self.project(&ends[1]));
             let (width, line) = (thickness * self.focal / from.z, (to - from).xy());
             let reach = width.max(1.0) / 2.0 + 0.5;
-            for (pixel, p) in self.within(from.inf(&to).xy().add_scalar(-reach), from.sup(&to).xy().add_scalar(reach)) {
-                let along = ((p - from.xy()).dot(&line) / line.norm_squared().max(1e-6)).clamp(0.0, 1.0);
+            for (pixel, p) in self
+                .within(from.inf(&to).xy().add_scalar(-reach), from.sup(&to).xy().add_scalar(reach))
+            {
+                let along =
+                    ((p - from.xy()).dot(&line) / line.norm_squared().max(1e-6)).clamp(0.0, 1.0);
                 let nearest = from.lerp(&to, along);
                 let cover = (reach - (p - nearest.xy()).norm()).min(1.0) * width.min(1.0);
                 if cover > 0.0 && nearest.z < self.depths[pixel] + 0.7 {

@@ -1,7 +1,7 @@
 //! What the lids and brows do: a mood of their own, and following the gaze.
 
 use super::lids::Lids;
-use super::{Dice, Head, HeadModel, SIDES, Vec3, yaw_and_pitch};
+use super::{Dice, Head, HeadModel, SIDES, Vec3, bell, yaw_and_pitch};
 
 #[derive(Clone, Copy)]
 pub enum Action {
@@ -17,25 +17,68 @@ pub enum Action {
     BrowOuterUp,
     /// The upper lid comes down near the nose only, as under an epicanthic fold.
     InnerFold,
+    /// The inner corner is a millimetre lower, as where that fold covers it.
+    CornerDrop,
+    /// The outer corner is a millimetre higher.
+    Slant,
+    /// The brow and the bridge of the nose stand out less.
+    Flatten,
 }
 
 use Action::*;
 
 impl Action {
-    pub const ALL: [Self; 11] = [LookDown, LookUp, LookIn, LookOut, Blink, Wide, Squint, BrowDown, BrowInnerUp, BrowOuterUp, InnerFold];
+    pub const ALL: [Self; 14] = [
+        LookDown,
+        LookUp,
+        LookIn,
+        LookOut,
+        Blink,
+        Wide,
+        Squint,
+        BrowDown,
+        BrowInnerUp,
+        BrowOuterUp,
+        InnerFold,
+        CornerDrop,
+        Slant,
+        Flatten,
+    ];
 
+    /// The ICT shape that it is made from.
     pub fn ict_name(self) -> &'static str {
         match self {
             LookDown => "eyeLookDown",
             LookUp => "eyeLookUp",
             LookIn => "eyeLookIn",
             LookOut => "eyeLookOut",
-            Blink | InnerFold => "eyeBlink",
+            Blink | InnerFold | CornerDrop | Slant | Flatten => "eyeBlink",
             Wide => "eyeWide",
             Squint => "eyeSquint",
             BrowDown => "browDown",
             BrowInnerUp => "browInnerUp",
             BrowOuterUp => "browOuterUp",
+        }
+    }
+
+    /// How it moves a `vertex` of the neutral head that its ICT shape moves by `ict`.
+    pub fn offset(self, ict: &Vec3, vertex: &Vec3, lids: &Lids) -> Vec3 {
+        let near = |point: &Vec3, width: f32| {
+            bell((vertex - point).component_mul(&Vec3::new(1.0, 1.0, 0.5)).norm(), width)
+        };
+        match self {
+            InnerFold => ict * bell(vertex.x.abs() - lids.inner.x.abs() - 4.0, 5.0),
+            CornerDrop => {
+                Vec3::new(0.5 * lids.inner.x.signum(), -1.0, 0.8) * near(&lids.inner, 4.0)
+            }
+            Slant => Vec3::y() * near(&lids.outer, 7.0),
+            Flatten => {
+                Vec3::z()
+                    * (lids.upper(0.5).z + 2.0 - vertex.z).min(0.0)
+                    * 0.5
+                    * near(&(lids.inner + Vec3::y() * 8.0), 35.0)
+            }
+            _ => *ict,
         }
     }
 }
@@ -59,15 +102,26 @@ impl Expression {
         Self { mood: Default::default(), follow: 1.0, closed: false }
     }
 
+    pub fn has_single_lids(&self) -> bool {
+        self.mood[InnerFold as usize] > 0.0
+    }
+
     pub fn random(dice: &mut Dice) -> Self {
         let mut mood = [0.0; Action::ALL.len()];
         mood[Wide as usize] = dice.normal(0.17) + 0.05 + dice.sometimes(0.05, 0.0, 0.6);
         // Most portraits smile, which raises the lower lid: a negative squint lowers it again.
-        mood[Squint as usize] = dice.between(-0.85, 0.1) + dice.sometimes(0.07, 0.0, 0.8);
+        mood[Squint as usize] = dice.between(-1.05, -0.05) + dice.sometimes(0.12, 0.0, 0.9);
         mood[BrowDown as usize] = dice.sometimes(0.2, 0.0, 0.7);
         mood[BrowInnerUp as usize] = dice.sometimes(0.3, 0.0, 0.6);
         mood[BrowOuterUp as usize] = dice.sometimes(0.4, 0.0, 0.7);
-        mood[InnerFold as usize] = dice.sometimes(0.3, 0.05, 0.3);
+        // Few portraits have the lids and the flatter face that are common in East Asia.
+        if dice.chance(0.3) {
+            mood[InnerFold as usize] = dice.between(0.0, 0.2);
+            mood[CornerDrop as usize] = dice.between(0.3, 1.8);
+            mood[Slant as usize] = dice.between(0.0, 1.2);
+            mood[Flatten as usize] = dice.between(0.1, 0.7);
+            mood[BrowOuterUp as usize] = dice.between(0.0, 0.8);
+        }
         Self { mood, follow: dice.between(0.8, 1.15), closed: dice.chance(0.05) }
     }
 

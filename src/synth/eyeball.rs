@@ -105,7 +105,15 @@ impl<'a> TurnedEye<'a> {
         let limbus = ball.limbus + Eyeball::travel(&axis) + Vec3::z() * style.forward;
         let iris_radius = ball.iris_radius * style.iris_scale;
         let centre = |radius: f32| limbus - axis * (radius.powi(2) - iris_radius.powi(2)).sqrt();
-        Self { ball, style, axis, limbus, iris_radius, globe: centre(GLOBE_RADIUS), cornea: centre(CORNEA_RADIUS) }
+        Self {
+            ball,
+            style,
+            axis,
+            limbus,
+            iris_radius,
+            globe: centre(GLOBE_RADIUS),
+            cornea: centre(CORNEA_RADIUS),
+        }
     }
 
     /// Where the ray from `camera` along the unit vector `ray` first meets the eye.
@@ -126,7 +134,8 @@ impl<'a> TurnedEye<'a> {
 
     pub fn colour(&self, point: &Vec3, ray: &Vec3, lids: &Lids, light: &Light) -> Colour {
         let style = self.style;
-        let normal = (point - if self.on_cornea(point) { self.cornea } else { self.globe }).normalize();
+        let normal =
+            (point - if self.on_cornea(point) { self.cornea } else { self.globe }).normalize();
         let along = lids.along(point.x);
         let caruncle = ramp(0.17, 0.07, along).max(0.5 * ramp(0.9, 1.02, along));
         let white = self.ball.sclera * style.sclera_gain;
@@ -140,7 +149,8 @@ impl<'a> TurnedEye<'a> {
         let iris_share = ramp(edge + style.limbus_blur, edge - style.limbus_blur, from_axis);
         let mut colour = sclera;
         if iris_share > 0.0 && height > -2.0 {
-            colour = sclera.lerp(&(self.iris(&offset, &normal, ray) * light.diffuse(&self.axis)), iris_share);
+            colour = sclera
+                .lerp(&(self.iris(&offset, &normal, ray) * light.diffuse(&self.axis)), iris_share);
         }
 
         let below_lid = lids.upper(along).y - point.y;
@@ -148,21 +158,30 @@ impl<'a> TurnedEye<'a> {
             * (1.0 - 0.25 * ramp(0.9, 0.0, point.y - lids.lower(along).y))
             * (1.0 - style.corner_shadow * ramp(0.15, 0.55, (along - 0.48).abs()));
         let mirrored = ray - normal * 2.0 * ray.dot(&normal);
-        let glints = light.lamps.iter().map(|lamp| lamp.glint * ramp(lamp.spread * 1.5, lamp.spread * 0.5, 1.0 - mirrored.dot(&lamp.direction)));
-        let reflection = glints.sum::<f32>() + style.room.1 * ramp(0.2, 0.6, mirrored.dot(&style.room.0));
+        let glints = light.lamps.iter().map(|lamp| {
+            lamp.glint
+                * ramp(lamp.spread * 1.5, lamp.spread * 0.5, 1.0 - mirrored.dot(&lamp.direction))
+        });
+        let reflection =
+            glints.sum::<f32>() + style.room.1 * ramp(0.2, 0.6, mirrored.dot(&style.room.0));
         // The lashes keep reflections off the top of the eye.
         (colour * shade).add_scalar(reflection * ramp(0.3, 1.8, below_lid))
     }
 
     fn iris(&self, offset: &Vec3, normal: &Vec3, ray: &Vec3) -> Colour {
         let (ratio, cosine) = (1.0 / REFRACTIVE_INDEX, -ray.dot(normal));
-        let bent = ray * ratio + normal * (ratio * cosine - (1.0 - ratio.powi(2) * (1.0 - cosine.powi(2))).sqrt());
+        let bent = ray * ratio
+            + normal * (ratio * cosine - (1.0 - ratio.powi(2) * (1.0 - cosine.powi(2))).sqrt());
         let travel = (offset.dot(&self.axis) + IRIS_DEPTH) / (-bent.dot(&self.axis)).max(0.05);
         let spot = offset + bent * travel + self.axis * IRIS_DEPTH;
         let (radius, angle) = (spot.norm() / self.iris_radius, spot.y.atan2(spot.x));
-        let fibres = 1.0 + 0.07 * (angle * 23.0).sin() + 0.07 * (angle * 7.0 + radius * 5.0).sin() + 0.15 * bell(radius - 0.62, 0.15);
+        let fibres = 1.0
+            + 0.07 * (angle * 23.0).sin()
+            + 0.07 * (angle * 7.0 + radius * 5.0).sin()
+            + 0.15 * bell(radius - 0.62, 0.15);
         let ring = 1.0 - self.style.limbus_ring * ramp(0.72, 0.98, radius);
         let pupil = ramp(self.style.pupil_share + 0.05, self.style.pupil_share - 0.05, radius);
-        (self.style.iris.unwrap_or(self.ball.iris) * fibres * ring).lerp(&Colour::repeat(0.04), pupil)
+        (self.style.iris.unwrap_or(self.ball.iris) * fibres * ring)
+            .lerp(&Colour::repeat(0.04), pupil)
     }
 }

@@ -9,11 +9,17 @@ use super::{Colour, Dice, SIDES, Vec2, Vec3, bell};
 pub fn draw(canvas: &mut Canvas, origin: &Vec3, dice: &mut Dice) {
     let half = Vec2::new(dice.between(22.0, 27.0), dice.between(12.0, 22.0));
     let bridge = dice.between(7.0, 10.0);
-    let centre = origin + Vec3::new(0.0, -dice.between(0.15, 0.45) * half.y + dice.between(0.0, 5.0), dice.between(17.0, 25.0));
+    let centre = origin
+        + Vec3::new(
+            0.0,
+            -dice.between(0.15, 0.45) * half.y + dice.between(0.0, 5.0),
+            dice.between(17.0, 25.0),
+        );
     let squareness = dice.between(2.2, 4.5);
     let thickness = if dice.chance(0.5) { dice.between(0.4, 1.5) } else { dice.between(1.5, 4.5) };
     let colour = Colour::repeat(dice.between(0.02, 0.2) + dice.sometimes(0.3, 0.1, 0.7));
-    let lens = Lens { half, squareness, zoom: dice.between(0.87, 1.03), clarity: dice.between(0.8, 1.0) };
+    let lens =
+        Lens { half, squareness, zoom: dice.between(0.87, 1.03), clarity: dice.between(0.8, 1.0) };
     let lower_rim = dice.chance(0.8);
 
     let glare: Vec<_> = (0..dice.index(4))
@@ -28,14 +34,22 @@ pub fn draw(canvas: &mut Canvas, origin: &Vec3, dice: &mut Dice) {
         lens.draw(canvas, centre, &glare);
     }
     for (centre, sign) in centres.iter().zip(SIDES) {
-        let rim: Vec<_> = (0..=32).map(|step| centre + lens.outline(step as f32 / 32.0 * TAU).push(0.0)).collect();
+        let rim: Vec<_> = (0..=32)
+            .map(|step| centre + lens.outline(step as f32 / 32.0 * TAU).push(0.0))
+            .collect();
         canvas.stroke(&rim[..=16], thickness, colour);
         canvas.stroke(&rim[16..], if lower_rim { thickness } else { 0.3 }, colour);
         let hinge = centre + Vec3::new(sign * half.x, half.y * 0.45, 0.0);
-        let arm = [0.0, 1.0, 14.0].map(|back| hinge + Vec3::new(sign * (7.0 * f32::min(back, 1.0) + back * 0.6), 0.0, -7.0 * back));
+        let arm = [0.0, 1.0, 14.0].map(|back| {
+            hinge + Vec3::new(sign * (7.0 * f32::min(back, 1.0) + back * 0.6), 0.0, -7.0 * back)
+        });
         canvas.stroke(&arm, thickness * 1.3, colour);
         let nose = centre + Vec3::new(-sign * half.x, half.y * 0.35, 0.0);
-        canvas.stroke(&[nose, nose + Vec3::new(-sign * bridge, 1.5, 2.0)], thickness.max(1.0), colour);
+        canvas.stroke(
+            &[nose, nose + Vec3::new(-sign * bridge, 1.5, 2.0)],
+            thickness.max(1.0),
+            colour,
+        );
     }
 }
 
@@ -66,13 +80,23 @@ impl Lens {
             let point = canvas.camera + ray * ((centre.z - canvas.camera.z) / ray.z);
             let offset = (point - centre).xy();
             let share = offset.component_div(&self.half).abs();
-            if share.max() > 1.0 || share.map(|s| s.powf(self.squareness)).sum() > 1.0 || canvas.project(&point).z > canvas.depths[index] {
+            if share.max() > 1.0
+                || share.map(|s| s.powf(self.squareness)).sum() > 1.0
+                || canvas.project(&point).z > canvas.depths[index]
+            {
                 continue;
             }
             let source = axis + (canvas.pixel(index) - axis) / self.zoom;
-            let [x, y] = [(source.x, canvas.width), (source.y, canvas.height)].map(|(at, side)| ((at + 0.5) as usize).min(side - 1));
-            let shine: f32 = glare.iter().map(|g| g.strength * bell((offset - g.at).component_div(&g.size).norm_squared(), 1.5)).sum();
-            canvas.colours[index] = (behind[y * canvas.width + x] * self.clarity).add_scalar(shine + (1.0 - self.clarity) * 0.2);
+            let [x, y] = [(source.x, canvas.width), (source.y, canvas.height)]
+                .map(|(at, side)| ((at + 0.5) as usize).min(side - 1));
+            let shine: f32 = glare
+                .iter()
+                .map(|g| {
+                    g.strength * bell((offset - g.at).component_div(&g.size).norm_squared(), 1.5)
+                })
+                .sum();
+            canvas.colours[index] = (behind[y * canvas.width + x] * self.clarity)
+                .add_scalar(shine + (1.0 - self.clarity) * 0.2);
         }
     }
 }

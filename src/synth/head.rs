@@ -16,7 +16,11 @@ pub struct Texture {
 
 impl Texture {
     pub fn of(picture: &Mat) -> Result<Self> {
-        Ok(Self { width: picture.cols() as usize, height: picture.rows() as usize, bgr: picture.data_bytes()?.to_vec() })
+        Ok(Self {
+            width: picture.cols() as usize,
+            height: picture.rows() as usize,
+            bgr: picture.data_bytes()?.to_vec(),
+        })
     }
 
     /// Bilinear, with the edges repeated.
@@ -26,7 +30,8 @@ impl Texture {
         let (column, row) = (x as usize, y as usize);
         let in_row = |row: usize| {
             let p = &self.bgr[3 * (row * self.width + column)..][..6];
-            let [left, right] = [0, 3].map(|i| Colour::new(p[i].into(), p[i + 1].into(), p[i + 2].into()));
+            let [left, right] =
+                [0, 3].map(|i| Colour::new(p[i].into(), p[i + 1].into(), p[i + 2].into()));
             left.lerp(&right, x - column as f32)
         };
         in_row(row).lerp(&in_row(row + 1), y - row as f32) / 255.0
@@ -46,7 +51,13 @@ pub struct Head {
 }
 
 impl Head {
-    pub(super) fn new(model: &HeadModel, vertices: Vec<Vec3>, texels: Vec<Vec2>, texture: Texture, eyeballs: [Eyeball; 2]) -> Self {
+    pub(super) fn new(
+        model: &HeadModel,
+        vertices: Vec<Vec3>,
+        texels: Vec<Vec2>,
+        texture: Texture,
+        eyeballs: [Eyeball; 2],
+    ) -> Self {
         let mut normals = vec![Vec3::z() * 1e-9; vertices.len()];
         for &[a, b, c] in &model.triangles {
             let normal = (vertices[b] - vertices[a]).cross(&(vertices[c] - vertices[a]));
@@ -56,8 +67,11 @@ impl Head {
         let lids = model.rims.each_ref().map(|rim| Lids::of(rim, &vertices));
         let lid_colours = lids.each_ref().map(|lids| {
             let around = (0..vertices.len()).filter(|&v| {
-                let beside = (0.1..0.9).contains(&lids.along(vertices[v].x)) && vertices[v].z > lids.outer.z;
-                beside && (-8.0..-3.0).contains(&lids.clearance(&vertices[v])) && !model.in_socket[v]
+                let beside =
+                    (0.1..0.9).contains(&lids.along(vertices[v].x)) && vertices[v].z > lids.outer.z;
+                beside
+                    && (-8.0..-3.0).contains(&lids.clearance(&vertices[v]))
+                    && !model.in_socket[v]
             });
             let colours: Vec<_> = around.map(|v| texture.at(texels[v])).collect();
             colours.iter().sum::<Colour>() / colours.len().max(1) as f32

@@ -8,12 +8,14 @@ use safetensors::SafeTensors;
 use serde::Deserialize;
 
 use super::expression::Action;
-use super::{Vec3, bell};
+use super::lids::Lids;
+use super::{Vec3, ramp};
 
 const IDENTITY_SHAPES: usize = 40;
 const MILLIMETRES_PER_UNIT: f32 = 10.0;
 /// In the 68-point scheme, from each eye's inner corner to its outer one: upper lid, lower lid.
-const LID_LANDMARKS: [[[usize; 4]; 2]; 2] = [[[39, 38, 37, 36], [39, 40, 41, 36]], [[42, 43, 44, 45], [42, 47, 46, 45]]];
+const LID_LANDMARKS: [[[usize; 4]; 2]; 2] =
+    [[[39, 38, 37, 36], [39, 40, 41, 36]], [[42, 43, 44, 45], [42, 47, 46, 45]]];
 
 /// The vertices that a shape moves, and by how much.
 pub type Shape = Vec<(usize, Vec3)>;
@@ -22,13 +24,6 @@ pub type Shape = Vec<(usize, Vec3)>;
 pub struct Rim {
     pub upper: Vec<usize>,
     pub lower: Vec<usize>,
-}
-
-impl Rim {
-    /// The inner corner and the outer.
-    pub fn corners(&self, vertices: &[Vec3]) -> [Vec3; 2] {
-        [vertices[self.upper[0]], vertices[self.upper[self.upper.len() - 1]]]
-    }
 }
 
 pub struct HeadModel {
@@ -40,6 +35,8 @@ pub struct HeadModel {
     pub(super) rims: [Rim; 2],
     /// For each vertex, whether it lies behind a rim, where the eyeball hides it.
     pub(super) in_socket: Vec<bool>,
+    /// For each vertex, how much light reaches it: little inside the nostrils.
+    pub(super) exposure: Vec<f32>,
 }
 
 #[derive(Deserialize)]
@@ -57,14 +54,17 @@ struct Part {
 impl HeadModel {
     /// From the folder that holds `ict_facekit.safetensors` and `ict_facekit.json`.
     pub fn load(folder: &Path) -> Result<Self> {
-        Self::read(folder).with_context(|| format!("cannot read ICT-FaceKit in {}", folder.display()))
+        Self::read(folder)
+            .with_context(|| format!("cannot read ICT-FaceKit in {}", folder.display()))
     }
 
     fn read(folder: &Path) -> Result<Self> {
-        let index: Index = serde_json::from_slice(&std::fs::read(folder.join("ict_facekit.json"))?)?;
+        let index: Index =
+            serde_json::from_slice(&std::fs::read(folder.join("ict_facekit.json"))?)?;
         let bytes = std::fs::read(folder.join("ict_facekit.safetensors"))?;
         let file = SafeTensors::deserialize(&bytes)?;
-        let part = |name: &str| index.parts.get(name).with_context(|| format!("it has no part {name}"));
+        let part =
+            |name: &str| index.parts.get(name).with_context(|| format!("it has no part {name}"));
         let sockets = [part("eye_socket_right")?, part("eye_socket_left")?];
         let count = sockets[0].vertices[1].max(sockets[1].vertices[1]);
 
@@ -73,22 +73,28 @@ impl HeadModel {
             Ok(numbers.into_iter().map(|index| index as usize).collect())
         };
         let points = |numbers: &[f32]| -> Vec<Vec3> {
-            numbers.chunks_exact(3).take(count).map(|p| Vec3::from_row_slice(p) * MILLIMETRES_PER_UNIT).collect()
+            numbers
+                .chunks_exact(3)
+                .take(count)
+                .map(|p| Vec3::from_row_slice(p) * MILLIMETRES_PER_UNIT)
+                .collect()
         };
         let shapes = |name| -> Result<Vec<Vec<Vec3>>> {
             let tensor = file.tensor(name)?;
             let bits: Vec<u16> = bytemuck::pod_collect_to_vec(tensor.data());
-            let numbers: Vec<f32> = bits.into_iter().map(|bits| half::f16::from_bits(bits).to_f32()).collect();
+            let numbers: Vec<f32> =
+                bits.into_iter().map(|bits| half::f16::from_bits(bits).to_f32()).collect();
             Ok(numbers.chunks(numbers.len() / tensor.shape()[0]).map(points).collect())
         };
 
         let neutral = points(&bytemuck::pod_collect_to_vec(file.tensor("neutral")?.data()));
         let corners = indices("triangles")?;
-        let triangles: Vec<[usize; 3]> = [part("face")?, part("head_and_neck")?, sockets[0], sockets[1]]
-            .iter()
-            .flat_map(|part| part.triangles[0]..part.triangles[1])
-            .map(|t| [0, 1, 2].map(|corner| corners[3 * t + corner]))
-            .collect();
+        let triangles: Vec<[usize; 3]> =
+            [part("face")?, part("head_and_neck")?, sockets[0], sockets[1]]
+                .iter()
+                .flat_map(|part| part.triangles[0]..part.triangles[1])
+                .map(|t| [0, 1, 2].map(|corner| corners[3 * t + corner]))
+                .collect();
         let mut neighbours = vec![Vec::new(); count];
         for &[a, b, c] in &triangles {
             for (from, to) in [(a, [b, c]), (b, [c, a]), (c, [a, b])] {
@@ -97,21 +103,24 @@ impl HeadModel {
         }
         let landmarks = indices("landmarks68")?;
         let rims = LID_LANDMARKS.map(|lids| {
-            let [upper, lower] = lids.map(|lid| edge_path(lid.map(|i| landmarks[i]), &neutral, &neighbours));
+            let [upper, lower] =
+                lids.map(|lid| edge_path(lid.map(|i| landmarks[i]), &neutral, &neighbours));
             Rim { upper, lower }
         });
 
-        let expressions: HashMap<_, _> = index.expression_names.iter().cloned().zip(shapes("expression")?).collect();
+        let expressions: HashMap<_, _> =
+            index.expression_names.iter().cloned().zip(shapes("expression")?).collect();
         let side_actions = |side: usize| -> Result<Vec<Shape>> {
             let shape = |action: &Action| -> Result<Shape> {
                 let name = format!("{}_{}", action.ict_name(), ["R", "L"][side]);
-                let offsets = expressions.get(&name).with_context(|| format!("it has no shape {name}"))?;
-                let inner_corner = rims[side].corners(&neutral)[0];
-                let share = |vertex: usize| match action {
-                    Action::InnerFold => bell(neutral[vertex].x.abs() - inner_corner.x.abs() - 4.0, 5.0),
-                    _ => 1.0,
-                };
-                let moved = offsets.iter().enumerate().map(|(vertex, offset)| (vertex, offset * share(vertex)));
+                let offsets =
+                    expressions.get(&name).with_context(|| format!("it has no shape {name}"))?;
+                let lids = Lids::of(&rims[side], &neutral);
+                let moved = offsets
+                    .iter()
+                    .zip(&neutral)
+                    .map(|(ict, vertex)| action.offset(ict, vertex, &lids))
+                    .enumerate();
                 Ok(moved.filter(|(_, offset)| offset.norm() > 0.04).collect())
             };
             Action::ALL.iter().map(shape).collect()
@@ -120,7 +129,15 @@ impl HeadModel {
         let in_socket = behind_rims(sockets.map(|socket| socket.vertices[0]), &rims, &neighbours);
         let mut identity = shapes("identity")?;
         identity.truncate(IDENTITY_SHAPES);
-        Ok(Self { neutral, identity, actions, triangles, rims, in_socket })
+        let in_nostril = |v: &Vec3| {
+            ramp(
+                1.1,
+                0.9,
+                Vec3::new((v.x.abs() - 7.5) / 7.5, (v.y - 1.0) / 8.0, (v.z - 108.0) / 13.0).norm(),
+            )
+        };
+        let exposure = neutral.iter().map(|vertex| 1.0 - 0.85 * in_nostril(vertex)).collect();
+        Ok(Self { neutral, identity, actions, triangles, rims, in_socket, exposure })
     }
 
     /// The vertices of the person with these identity weights, in standard deviations.
@@ -153,7 +170,8 @@ fn edge_path(stops: [usize; 4], vertices: &[Vec3], neighbours: &[Vec<usize>]) ->
 }
 
 fn behind_rims(seeds: [usize; 2], rims: &[Rim; 2], neighbours: &[Vec<usize>]) -> Vec<bool> {
-    let on_rim = |vertex| rims.iter().any(|rim| rim.upper.contains(&vertex) || rim.lower.contains(&vertex));
+    let on_rim =
+        |vertex| rims.iter().any(|rim| rim.upper.contains(&vertex) || rim.lower.contains(&vertex));
     let (mut reached, mut pending) = (vec![false; neighbours.len()], seeds.to_vec());
     while let Some(vertex) = pending.pop() {
         if !reached[vertex] && !on_rim(vertex) {

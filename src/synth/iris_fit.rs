@@ -30,9 +30,20 @@ impl IrisFinder {
         FaceModel::load("iris_landmark", 0.0..=1.0).map(Self)
     }
 
-    pub fn find(&mut self, frame: &Frame, camera: &Camera, face: &Landmarks, side: usize) -> Result<EyeOutline> {
+    pub fn find(
+        &mut self,
+        frame: &Frame,
+        camera: &Camera,
+        face: &Landmarks,
+        side: usize,
+    ) -> Result<EyeOutline> {
         let [from, to] = [0, 1].map(|corner| face.0[EYE_CORNERS[2 * side + corner]].normalize());
-        let view = View::toward(&(from + to), &(to - from), f64::from(INPUT) / (MARGIN * (to - from).norm()), [INPUT; 2]);
+        let view = View::toward(
+            &(from + to),
+            &(to - from),
+            f64::from(INPUT) / (MARGIN * (to - from).norm()),
+            [INPUT; 2],
+        );
         let mut crop = view.capture(frame, camera)?;
         // The model knows right eyes only.
         let mirrored = side == 1;
@@ -45,7 +56,11 @@ impl IrisFinder {
             .map(|(x, y)| view.ray(if mirrored { f64::from(INPUT) - x } else { x } - 0.5, y - 0.5))
             .collect();
         let pixels: Vec<Vec2> = camera.project(&rays)?.iter().map(|p| p.coords.cast()).collect();
-        Ok(EyeOutline { upper: UPPER_LID.map(|i| pixels[i]), lower: LOWER_LID.map(|i| pixels[i]), iris: pixels[16] })
+        Ok(EyeOutline {
+            upper: UPPER_LID.map(|i| pixels[i]),
+            lower: LOWER_LID.map(|i| pixels[i]),
+            iris: pixels[16],
+        })
     }
 }
 
@@ -67,7 +82,7 @@ impl<F: Fn(&Vec3) -> Vec2> EyePicture<'_, F> {
         let mut best = (f32::MIN, guess, 5.8);
         for shift in steps(8).flat_map(|x| steps(10).map(move |y| Vec3::new(x, y, 0.0))) {
             for growth in steps(4) {
-                let (centre, radius) = (guess + shift, 5.75 + growth);
+                let (centre, radius) = (guess + shift, 5.65 + growth);
                 let doubt = 0.04 * shift.norm_squared() + 0.15 * growth.powi(2);
                 let score = self.edge_strength(&centre, radius) * (1.0 - doubt);
                 if score > best.0 {
@@ -84,16 +99,28 @@ impl<F: Fn(&Vec3) -> Vec2> EyePicture<'_, F> {
         let both_sides = outward.flat_map(|(y, x)| [Vec3::new(x, y, 0.0), Vec3::new(-x, y, 0.0)]);
         let steps: Vec<_> = both_sides
             .filter(|out| self.lids.clearance(&(centre + out * (radius + 0.6))) > 0.2)
-            .map(|out| (self.at(&(centre + out * (radius + 0.6))) - self.at(&(centre + out * (radius - 0.6)))).z)
+            .map(|out| {
+                (self.at(&(centre + out * (radius + 0.6)))
+                    - self.at(&(centre + out * (radius - 0.6))))
+                .z
+            })
             .collect();
         steps.iter().sum::<f32>() / steps.len().max(10) as f32
     }
 
     /// The colour at this quantile of brightness, in the open part of a ring around `centre`.
-    pub fn ring_colour(&self, centre: &Vec3, radii: std::ops::Range<f32>, quantile: f32) -> Option<Colour> {
-        let grid = (-20..=20).flat_map(|x| (-10..=10).map(move |y| Vec3::new(x as f32, y as f32, 0.0) * 0.5));
+    pub fn ring_colour(
+        &self,
+        centre: &Vec3,
+        radii: std::ops::Range<f32>,
+        quantile: f32,
+    ) -> Option<Colour> {
+        let grid = (-20..=20)
+            .flat_map(|x| (-10..=10).map(move |y| Vec3::new(x as f32, y as f32, 0.0) * 0.5));
         let mut colours: Vec<_> = grid
-            .filter(|offset| radii.contains(&offset.norm()) && self.lids.clearance(&(centre + offset)) > 0.7)
+            .filter(|offset| {
+                radii.contains(&offset.norm()) && self.lids.clearance(&(centre + offset)) > 0.7
+            })
             .map(|offset| self.at(&(centre + offset)))
             .collect();
         colours.sort_by(|a, b| a.sum().total_cmp(&b.sum()));

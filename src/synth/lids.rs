@@ -15,7 +15,8 @@ pub struct Lids {
 
 impl Lids {
     pub fn of(rim: &Rim, vertices: &[Vec3]) -> Self {
-        let [upper, lower] = [&rim.upper, &rim.lower].map(|lid| lid.iter().map(|&v| vertices[v]).collect::<Vec<_>>());
+        let [upper, lower] = [&rim.upper, &rim.lower]
+            .map(|lid| lid.iter().map(|&v| vertices[v]).collect::<Vec<_>>());
         Self::through(&upper, &lower)
     }
 
@@ -26,9 +27,13 @@ impl Lids {
         let resampled = |curve: &[Vec3]| {
             std::array::from_fn(|sample| {
                 let t = sample as f32 / (SAMPLES - 1) as f32;
-                let next = curve[1..].iter().position(|point| along(point) >= t).map_or(curve.len() - 1, |i| i + 1);
+                let next = curve[1..]
+                    .iter()
+                    .position(|point| along(point) >= t)
+                    .map_or(curve.len() - 1, |i| i + 1);
                 let (from, to) = (along(&curve[next - 1]), along(&curve[next]));
-                curve[next - 1].lerp(&curve[next], ((t - from) / (to - from).max(1e-4)).clamp(0.0, 1.0))
+                curve[next - 1]
+                    .lerp(&curve[next], ((t - from) / (to - from).max(1e-4)).clamp(0.0, 1.0))
             })
         };
         Self { inner, outer, upper: resampled(upper), lower: resampled(lower) }

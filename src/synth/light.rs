@@ -23,8 +23,18 @@ pub struct Light {
 
 impl Light {
     pub fn frontal() -> Self {
-        let lamp = |yaw, pitch, strength, glint| Lamp { direction: heading(yaw, pitch), strength, spread: 0.02, glint };
-        Self { ambient: 0.4, lamps: [lamp(25.0, 30.0, 0.5, 0.7), lamp(-40.0, 5.0, 0.25, 0.0)], gloss: 0.04, socket_shadow: 0.1 }
+        let lamp = |yaw, pitch, strength, glint| Lamp {
+            direction: heading(yaw, pitch),
+            strength,
+            spread: 0.02,
+            glint,
+        };
+        Self {
+            ambient: 0.4,
+            lamps: [lamp(25.0, 30.0, 0.5, 0.7), lamp(-40.0, 5.0, 0.25, 0.0)],
+            gloss: 0.04,
+            socket_shadow: 0.1,
+        }
     }
 
     pub fn random(dice: &mut Dice) -> Self {
@@ -35,12 +45,18 @@ impl Light {
             spread: dice.between(0.07, 0.25).powi(2),
             glint: dice.sometimes(0.6, 0.1, 1.0),
         });
-        Self { ambient, lamps, gloss: dice.sometimes(0.6, 0.0, 0.2), socket_shadow: dice.sometimes(0.5, 0.0, 0.45) }
+        Self {
+            ambient,
+            lamps,
+            gloss: dice.sometimes(0.6, 0.0, 0.2),
+            socket_shadow: dice.sometimes(0.5, 0.0, 0.45),
+        }
     }
 
     pub fn diffuse(&self, normal: &Vec3) -> f32 {
         // Light wraps a little past the edge of the shadow, as it does in skin.
-        let lit = |lamp: &Lamp| lamp.strength * ((normal.dot(&lamp.direction) + 0.2) / 1.2).max(0.0);
+        let lit =
+            |lamp: &Lamp| lamp.strength * ((normal.dot(&lamp.direction) + 0.2) / 1.2).max(0.0);
         self.ambient + self.lamps.iter().map(lit).sum::<f32>()
     }
 

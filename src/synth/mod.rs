@@ -20,8 +20,8 @@ mod render;
 mod scene;
 
 use rand::Rng;
-use rand::rngs::StdRng;
 use rand::SeedableRng;
+use rand::rngs::StdRng;
 use rand_distr::StandardNormal;
 
 pub use head::Head;
@@ -44,7 +44,8 @@ impl Dice {
     /// Each `(seed, purpose, index)` has its own stream, so results do not depend on threads.
     pub fn new(seed: u64, purpose: &str, index: u64) -> Self {
         let mut key = [0; 32];
-        let parts = seed.to_le_bytes().into_iter().chain(index.to_le_bytes()).chain(purpose.bytes());
+        let parts =
+            seed.to_le_bytes().into_iter().chain(index.to_le_bytes()).chain(purpose.bytes());
         key.iter_mut().zip(parts).for_each(|(byte, part)| *byte = part);
         Self(StdRng::from_seed(key))
     }
@@ -93,5 +94,8 @@ pub fn heading(yaw: f32, pitch: f32) -> Vec3 {
 
 /// The inverse of [`heading`].
 pub fn yaw_and_pitch(direction: &Vec3) -> (f32, f32) {
-    (direction.x.atan2(direction.z).to_degrees(), direction.y.atan2(direction.xz().norm()).to_degrees())
+    (
+        direction.x.atan2(direction.z).to_degrees(),
+        direction.y.atan2(direction.xz().norm()).to_degrees(),
+    )
 }

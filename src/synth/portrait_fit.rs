@@ -51,7 +51,13 @@ pub struct PortraitFitter<'a> {
 
 impl<'a> PortraitFitter<'a> {
     pub fn new(model: &'a HeadModel) -> Result<Self> {
-        let mut fitter = Self { model, detector: Detector::load()?, landmarker: Landmarker::load()?, iris: IrisFinder::load()?, anchors: Vec::new() };
+        let mut fitter = Self {
+            model,
+            detector: Detector::load()?,
+            landmarker: Landmarker::load()?,
+            iris: IrisFinder::load()?,
+            anchors: Vec::new(),
+        };
         fitter.anchors = fitter.anchors()?;
         Ok(fitter)
     }
@@ -67,23 +73,39 @@ impl<'a> PortraitFitter<'a> {
         let picture = render(model, &head, &Scene::plain(position), &Viewpoint { position, view })?;
         let (camera, landmarks) = self.landmarks(&picture)?;
         let middle = (SIDE as f32 - 1.0) / 2.0;
-        let mut points: Vec<_> = in_pixels(&landmarks, &camera).iter().map(|p| Vec3::new(p.x - middle, middle - p.y, -p.z)).collect();
-        let depth = head.origin().z - EYE_CORNERS.iter().map(|&corner| points[corner].z / 4.0).sum::<f32>();
+        let mut points: Vec<_> = in_pixels(&landmarks, &camera)
+            .iter()
+            .map(|p| Vec3::new(p.x - middle, middle - p.y, -p.z))
+            .collect();
+        let depth =
+            head.origin().z - EYE_CORNERS.iter().map(|&corner| points[corner].z / 4.0).sum::<f32>();
         points.iter_mut().for_each(|point| point.z += depth);
 
         let anchor = |(landmark, neutral): (usize, Vec3)| {
-            let gap = |vertex: &usize| (model.neutral[*vertex] - neutral).component_mul(&Vec3::new(1.0, 1.0, 0.2)).norm();
+            let gap = |vertex: &usize| {
+                (model.neutral[*vertex] - neutral).component_mul(&Vec3::new(1.0, 1.0, 0.2)).norm()
+            };
             let skin = (0..model.neutral.len()).filter(|&vertex| !model.in_socket[vertex]);
-            Some(Anchor { landmark, neutral, vertex: skin.min_by(|a, b| gap(a).total_cmp(&gap(b)))? })
+            Some(Anchor {
+                landmark,
+                neutral,
+                vertex: skin.min_by(|a, b| gap(a).total_cmp(&gap(b)))?,
+            })
         };
-        Ok(points.into_iter().enumerate().filter(|(_, point)| point.y > LOWEST_RIGID).filter_map(anchor).collect())
+        Ok(points
+            .into_iter()
+            .enumerate()
+            .filter(|(_, point)| point.y > LOWEST_RIGID)
+            .filter_map(anchor)
+            .collect())
     }
 
     fn landmarks(&mut self, frame: &Frame) -> Result<(Camera, Landmarks)> {
         let camera = Camera::with_field_of_view(frame.size(), FIELD_OF_VIEW_DEG);
         let faces = self.detector.detect(frame, Window::covering(frame.size(), f64::MAX)[0])?;
         let view = detection_view(faces.first().context("no face is found")?, &camera)?;
-        let landmarks = self.landmarker.find(frame, &camera, &view)?.context("no landmarks are found")?;
+        let landmarks =
+            self.landmarker.find(frame, &camera, &view)?.context("no landmarks are found")?;
         Ok((camera, landmarks))
     }
 
@@ -92,18 +114,30 @@ impl<'a> PortraitFitter<'a> {
         let model = self.model;
         let (camera, landmarks) = self.landmarks(portrait)?;
         let seen = in_pixels(&landmarks, &camera);
-        let pairs: Vec<_> = self.anchors.iter().map(|a| (a.neutral.cast(), seen[a.landmark].cast())).collect();
+        let pairs: Vec<_> =
+            self.anchors.iter().map(|a| (a.neutral.cast(), seen[a.landmark].cast())).collect();
         let pose = Pose(fit_similarity(&pairs).cast());
         let to_camera = pose.0.isometry.rotation.inverse() * -Vec3::z();
-        ensure!(to_camera.angle(&Vec3::z()).to_degrees() < MAX_TURN_DEG, "the head is turned too far");
-        let landmarks_in_head: Vec<_> = seen.iter().map(|p| pose.0.inverse_transform_point(&Point3::from(*p)).coords).collect();
+        ensure!(
+            to_camera.angle(&Vec3::z()).to_degrees() < MAX_TURN_DEG,
+            "the head is turned too far"
+        );
+        let landmarks_in_head: Vec<_> =
+            seen.iter().map(|p| pose.0.inverse_transform_point(&Point3::from(*p)).coords).collect();
 
         let mut vertices = model.person(&self.identity(&landmarks_in_head, dice)?);
         let moved = |a: &Anchor| a.neutral + vertices[a.vertex] - model.neutral[a.vertex];
-        let pulls = self.anchors.iter().map(|a| (moved(a), pose.lift(seen[a.landmark].xy(), moved(a).z))).collect();
+        let pulls = self
+            .anchors
+            .iter()
+            .map(|a| (moved(a), pose.lift(seen[a.landmark].xy(), moved(a).z)))
+            .collect();
         warp(&mut vertices, pulls, FACE_WARP, 0.3)?;
 
-        let outlines = [self.iris.find(portrait, &camera, &landmarks, 0)?, self.iris.find(portrait, &camera, &landmarks, 1)?];
+        let outlines = [
+            self.iris.find(portrait, &camera, &landmarks, 0)?,
+            self.iris.find(portrait, &camera, &landmarks, 1)?,
+        ];
         for (rim, outline) in model.rims.iter().zip(&outlines) {
             let pulls = lid_pulls(&Lids::of(rim, &vertices), outline, &pose);
             warp(&mut vertices, pulls, LID_WARP, 0.02)?;
@@ -113,22 +147,35 @@ impl<'a> PortraitFitter<'a> {
         let lids = model.rims.each_ref().map(|rim| Lids::of(rim, &vertices));
         let eyeball = |side: usize| -> Result<Eyeball> {
             let lids = &lids[side];
-            ensure!(lids.opening() > 5.0, "an eye is nearly shut");
-            let picture = EyePicture { texture: &texture, texel_of: |point: &Vec3| pose.texel(point), lids };
-            let (centre, iris_radius) = picture.limbus(pose.lift(outlines[side].iris, Eyeball::limbus_z(lids)));
+            ensure!(lids.opening() > 4.8, "an eye is nearly shut");
+            let picture =
+                EyePicture { texture: &texture, texel_of: |point: &Vec3| pose.texel(point), lids };
+            let guess = pose.lift(outlines[side].iris, Eyeball::limbus_z(lids));
+            let (edge_centre, iris_radius) = picture.limbus(guess);
+            // The two estimates are about equally noisy.
+            let centre = (guess + edge_centre) / 2.0;
             Ok(Eyeball {
                 limbus: centre - Eyeball::travel(&to_camera),
                 iris_radius,
                 iris: picture.ring_colour(&centre, 2.5..4.8, 0.45).context("an iris is hidden")?,
-                sclera: picture.ring_colour(&centre, 6.5..10.0, 0.85).context("a sclera is hidden")? * 1.08,
+                sclera: picture
+                    .ring_colour(&centre, 6.5..10.0, 0.85)
+                    .context("a sclera is hidden")?
+                    * 1.08,
             })
         };
-        let eyeballs = [eyeball(0)?, eyeball(1)?];
-        let aside: f32 = (0..2).map(|side| (eyeballs[side].limbus.x - lids[side].centre().x) / 2.0).sum();
+        let mut eyeballs = [eyeball(0)?, eyeball(1)?];
+        let aside: f32 =
+            (0..2).map(|side| (eyeballs[side].limbus.x - lids[side].centre().x) / 2.0).sum();
         ensure!(aside.abs() < 1.5, "the person does not look into the lens");
+        // Faces are nearly symmetric, so most of what is left is an error of the fit.
+        eyeballs.iter_mut().for_each(|eyeball| eyeball.limbus.x -= 0.6 * aside);
 
         let pixel_size = 1.0 / pose.0.scaling();
-        let texels = vertices.iter().map(|v| pose.texel(&off_the_eye(v, &lids, 0.2 + 0.4 * pixel_size))).collect();
+        let texels = vertices
+            .iter()
+            .map(|v| pose.texel(&off_the_eye(v, &lids, 0.2 + 0.4 * pixel_size)))
+            .collect();
         let head = Head::new(model, vertices, texels, texture, eyeballs);
         Ok(PortraitFit { head, to_camera, pixel_size, landmarks: landmarks_in_head })
     }
@@ -137,8 +184,12 @@ impl<'a> PortraitFitter<'a> {
     fn identity(&self, landmarks: &[Vec3], dice: &mut Dice) -> Result<Vec<f32>> {
         const RIDGE: f32 = 25.0;
         let (shapes, anchors) = (&self.model.identity, &self.anchors);
-        let basis = DMatrix::from_fn(2 * anchors.len(), shapes.len(), |row, shape| shapes[shape][anchors[row / 2].vertex][row % 2]);
-        let wanted = DVector::from_fn(basis.nrows(), |row, _| (landmarks[anchors[row / 2].landmark] - anchors[row / 2].neutral)[row % 2]);
+        let basis = DMatrix::from_fn(2 * anchors.len(), shapes.len(), |row, shape| {
+            shapes[shape][anchors[row / 2].vertex][row % 2]
+        });
+        let wanted = DVector::from_fn(basis.nrows(), |row, _| {
+            (landmarks[anchors[row / 2].landmark] - anchors[row / 2].neutral)[row % 2]
+        });
         let prior = DVector::from_fn(shapes.len(), |_, _| dice.normal(1.0));
         let normal = basis.tr_mul(&basis) + DMatrix::identity(shapes.len(), shapes.len()) * RIDGE;
         let solver = normal.cholesky().context("the identity cannot be solved for")?;
@@ -164,29 +215,46 @@ impl Pose {
 
 fn in_pixels(landmarks: &Landmarks, camera: &Camera) -> Vec<Vec3> {
     let [cx, cy] = camera.centre();
-    let pixel = |p: &Vector3<f64>| Vector3::new(p.x / p.z, p.y / p.z, p.z - 1.0) * camera.focal() + Vector3::new(cx, cy, 0.0);
+    let pixel = |p: &Vector3<f64>| {
+        Vector3::new(p.x / p.z, p.y / p.z, p.z - 1.0) * camera.focal() + Vector3::new(cx, cy, 0.0)
+    };
     landmarks.0.iter().map(|point| pixel(point).cast()).collect()
 }
 
 /// Pairs of a point on the mesh's rim and where the portrait has it.
 fn lid_pulls(mesh: &Lids, outline: &EyeOutline, pose: &Pose) -> Vec<(Vec3, Vec3)> {
     let lifted = |pixels: &[Vec2; 9], lid: fn(&Lids, f32) -> Vec3| {
-        pixels.map(|pixel| pose.lift(pixel, lid(mesh, mesh.along(pose.lift(pixel, mesh.centre().z).x)).z))
+        pixels.map(|pixel| {
+            pose.lift(pixel, lid(mesh, mesh.along(pose.lift(pixel, mesh.centre().z).x)).z)
+        })
     };
-    let seen = Lids::through(&lifted(&outline.upper, Lids::upper), &lifted(&outline.lower, Lids::lower));
+    let seen =
+        Lids::through(&lifted(&outline.upper, Lids::upper), &lifted(&outline.lower, Lids::lower));
     let along = (0..=8).map(|step| step as f32 / 8.0);
-    along.flat_map(|t| [(mesh.upper(t), seen.upper(t)), (mesh.lower(t), seen.lower(t))]).collect()
+    // The iris model outlines the lashes, a little outside the opening.
+    let inset = |t: f32| Vec3::y() * 1.2 * t * (1.0 - t);
+    along
+        .flat_map(|t| {
+            [(mesh.upper(t), seen.upper(t) - inset(t)), (mesh.lower(t), seen.lower(t) + inset(t))]
+        })
+        .collect()
 }
 
 /// Moves vertices in x and y by a sum of Gaussians that takes each pull's start toward its end.
 fn warp(vertices: &mut [Vec3], pulls: Vec<(Vec3, Vec3)>, width: f32, slack: f32) -> Result<()> {
     let count = pulls.len();
-    let influence = |pull: usize, point: &Vec3| bell((pulls[pull].0 - point).xy().norm(), width);
-    let kernel = DMatrix::from_fn(count, count, |a, b| influence(a, &pulls[b].0)) + DMatrix::identity(count, count) * slack;
+    let influence = |pull: usize, point: &Vec3| {
+        let distance = (pulls[pull].0 - point).xy().norm();
+        if distance < 4.5 * width { bell(distance, width) } else { 0.0 }
+    };
+    let kernel = DMatrix::from_fn(count, count, |a, b| influence(a, &pulls[b].0))
+        + DMatrix::identity(count, count) * slack;
     let wanted = DMatrix::from_fn(count, 2, |pull, axis| (pulls[pull].1 - pulls[pull].0)[axis]);
     let weights = kernel.cholesky().context("the warp cannot be solved for")?.solve(&wanted);
     for vertex in vertices {
-        let shift: Vec2 = (0..count).map(|pull| Vec2::new(weights[(pull, 0)], weights[(pull, 1)]) * influence(pull, vertex)).sum();
+        let shift: Vec2 = (0..count)
+            .map(|pull| Vec2::new(weights[(pull, 0)], weights[(pull, 1)]) * influence(pull, vertex))
+            .sum();
         *vertex += shift.push(0.0);
     }
     Ok(())
@@ -208,11 +276,14 @@ fn off_the_eye(vertex: &Vec3, lids: &[Lids; 2], step: f32) -> Vec3 {
 /// The table that head poses are fitted to: the mean of the rigid landmarks over these portraits,
 /// in metres, in the ROS4HRI face frame.
 pub fn mean_face(fits: &[PortraitFit]) -> Vec<(usize, [f64; 3])> {
-    let mean = |landmark: usize| fits.iter().map(|fit| fit.landmarks[landmark]).sum::<Vec3>() / fits.len() as f32;
+    let mean = |landmark: usize| {
+        fits.iter().map(|fit| fit.landmarks[landmark]).sum::<Vec3>() / fits.len() as f32
+    };
     // The landmarks' depth is shallower than ICT's, so the size is set by the eyes instead.
     let [a, b, c, d] = EYE_CORNERS.map(mean);
     let metres = 0.063 / ((c + d - a - b) / 2.0).norm();
-    let rigid = (0..fits[0].landmarks.len()).filter(|&landmark| mean(landmark).y > LOWEST_RIGID && mean(landmark).x.abs() < 60.0);
+    let rigid = (0..fits[0].landmarks.len())
+        .filter(|&landmark| mean(landmark).y > LOWEST_RIGID && mean(landmark).x.abs() < 60.0);
     let in_face_frame = |landmark| {
         let p = (mean(landmark) - mean(SELLION)) * metres;
         (landmark, [p.z, p.x, p.y].map(|value| (f64::from(value) * 1e5).round() / 1e5))

@@ -43,7 +43,13 @@ impl Scene {
             expression: Expression::neutral(),
             light: Light::frontal(),
             eyes: EyeStyle::plain(),
-            lids: LidStyle { liner: (0.45, 1.0), lower_liner: 0.1, wet_rim: 0.3, smoothness: 0.0, unfolded_gain: 1.0 },
+            lids: LidStyle {
+                liner: (0.45, 1.0),
+                lower_liner: 0.1,
+                wet_rim: 0.3,
+                smoothness: 0.0,
+                unfolded_gain: 1.0,
+            },
             lashes: Lashes::plain(),
             glasses: false,
             fringe: false,
@@ -53,17 +59,22 @@ impl Scene {
     }
 
     pub fn random(target: Vec3, dice: &mut Dice) -> Self {
+        let expression = Expression::random(dice);
+        let smooth_chance = if expression.has_single_lids() { 0.8 } else { 0.25 };
         Self {
             target,
-            expression: Expression::random(dice),
+            expression,
             light: Light::random(dice),
             eyes: EyeStyle::random(dice),
             lids: LidStyle {
-                liner: (dice.between(0.0, 0.75), dice.between(0.5, 1.5) + dice.sometimes(0.1, 0.0, 1.2)),
+                liner: (
+                    dice.between(0.0, 0.75),
+                    dice.between(0.5, 1.5) + dice.sometimes(0.1, 0.0, 1.2),
+                ),
                 lower_liner: dice.sometimes(0.35, 0.0, 0.5),
                 wet_rim: dice.sometimes(0.7, 0.0, 0.8),
-                smoothness: dice.sometimes(0.4, 0.2, 0.9),
-                unfolded_gain: dice.between(0.8, 1.15),
+                smoothness: dice.sometimes(smooth_chance, 0.3, 1.0),
+                unfolded_gain: dice.between(0.85, 1.25),
             },
             lashes: Lashes::random(dice),
             glasses: dice.chance(0.25),

@@ -1,8 +1,8 @@
 //! Makes weights from public material: fit heads to portraits, render them, train on the renders.
 
 mod augment;
-mod people;
 mod optimizer;
+mod people;
 mod renders;
 mod trainer;
 
@@ -56,7 +56,8 @@ pub struct Job {
 /// Runs or resumes a job, and returns the path of its weights.
 pub fn run(job: &Job) -> Result<PathBuf> {
     let device = job.device.resolve()?;
-    std::fs::create_dir_all(&job.output).with_context(|| format!("cannot create {}", job.output.display()))?;
+    std::fs::create_dir_all(&job.output)
+        .with_context(|| format!("cannot create {}", job.output.display()))?;
     let mut trainer = trainer::Trainer::resume_or_start(&job.recipe, &job.output, device)?;
     trainer.train(&renders::load_or_render(job)?)
 }

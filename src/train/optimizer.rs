@@ -8,6 +8,8 @@ use crate::network::tensor_file::Tensors;
 const MOMENTUM: f64 = 0.9;
 const VARIANCE_DECAY: f64 = 0.99;
 const WEIGHT_DECAY: f64 = 0.05;
+/// The last layer sums hundreds of inputs into radians: at the full rate its answers would jump.
+const LINEAR_RATE: f64 = 0.05;
 
 struct Parameter {
     name: String,
@@ -22,10 +24,22 @@ pub struct Optimizer(Vec<Parameter>);
 impl Optimizer {
     pub fn new(tensors: Tensors) -> Self {
         let parameter = |(name, weight): (String, Tensor)| {
-            let hidden_matrix = weight.dim() == 4 && name.ends_with("weight") && name != "backbone.conv1.weight";
-            Parameter { name, momentum: weight.zeros_like(), variance: (!hidden_matrix).then(|| weight.zeros_like()), weight }
+            let hidden_matrix =
+                weight.dim() == 4 && name.ends_with("weight") && name != "backbone.conv1.weight";
+            Parameter {
+                name,
+                momentum: weight.zeros_like(),
+                variance: (!hidden_matrix).then(|| weight.zeros_like()),
+                weight,
+            }
         };
-        Self(tensors.into_iter().filter(|(_, tensor)| tensor.requires_grad()).map(parameter).collect())
+        Self(
+            tensors
+                .into_iter()
+                .filter(|(_, tensor)| tensor.requires_grad())
+                .map(parameter)
+                .collect(),
+        )
     }
 
     /// The state by name. The tensors share their memory with the optimiser.
@@ -41,14 +55,16 @@ impl Optimizer {
     /// Applies and clears the gradients. `step` counts from 1.
     pub fn step(&mut self, step: u32, rate: f64, precision: Kind) {
         let _no_gradients = tch::no_grad_guard();
-        for Parameter { weight, momentum, variance, .. } in &mut self.0 {
+        for Parameter { name, weight, momentum, variance } in &mut self.0 {
+            let rate = if name == "linear.weight" { rate * LINEAR_RATE } else { rate };
             let gradient = weight.grad();
             let _ = momentum.lerp_(&gradient, 1.0 - MOMENTUM);
             let update = match variance {
                 Some(variance) => {
                     let _ = variance.lerp_(&gradient.square(), 1.0 - VARIANCE_DECAY);
                     let warm = |decay: f64| 1.0 - decay.powi(step as i32);
-                    &*momentum / (variance.sqrt() + 1e-8) * (warm(VARIANCE_DECAY).sqrt() / warm(MOMENTUM))
+                    &*momentum / (variance.sqrt() + 1e-8)
+                        * (warm(VARIANCE_DECAY).sqrt() / warm(MOMENTUM))
                 }
                 None => {
                     *weight *= 1.0 - rate * WEIGHT_DECAY;

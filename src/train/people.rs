@@ -23,24 +23,35 @@ impl People {
     pub fn from_material(material: &Path, seed: u64) -> Result<Self> {
         let model = HeadModel::load(&material.join("ict-facekit"))?;
         let folder = material.join("congress-portraits/images");
-        let entries = std::fs::read_dir(&folder).with_context(|| format!("cannot list {}", folder.display()))?;
-        let mut portraits = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<PathBuf>>>()?;
+        let entries = std::fs::read_dir(&folder)
+            .with_context(|| format!("cannot list {}", folder.display()))?;
+        let mut portraits =
+            entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<PathBuf>>>()?;
         portraits.sort();
 
-        let jobs: Vec<_> = portraits.iter().cycle().take(FITS_PER_PORTRAIT * portraits.len()).zip(0..).collect();
+        let jobs: Vec<_> =
+            portraits.iter().cycle().take(FITS_PER_PORTRAIT * portraits.len()).zip(0..).collect();
         let fit_all = |jobs: &[(&PathBuf, u64)]| -> Result<Vec<PortraitFit>> {
             let mut fitter = PortraitFitter::new(&model)?;
             let mut fits = Vec::new();
             for &(path, index) in jobs {
                 // Portraits that are turned, look aside or hide an eye are of no use.
-                fits.extend(fitter.fit(&Frame::read(path)?, &mut Dice::new(seed, "fit", index)).ok());
+                fits.extend(
+                    fitter.fit(&Frame::read(path)?, &mut Dice::new(seed, "fit", index)).ok(),
+                );
             }
             Ok(fits)
         };
         let shares = jobs.par_chunks(jobs.len().div_ceil(rayon::current_num_threads()).max(1));
-        let fitted: Vec<_> = shares.map(fit_all).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        let fitted: Vec<_> =
+            shares.map(fit_all).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
         ensure!(!fitted.is_empty(), "no portrait in {} could be fitted", folder.display());
-        eprintln!("{} of {} fits to {} portraits are usable", fitted.len(), jobs.len(), portraits.len());
+        eprintln!(
+            "{} of {} fits to {} portraits are usable",
+            fitted.len(),
+            jobs.len(),
+            portraits.len()
+        );
 
         let procedural = (0..1 + fitted.len() as u64 / 4)
             .into_par_iter()
@@ -59,7 +70,10 @@ impl People {
     }
 
     pub fn write_mean_face(&self, path: &Path) -> Result<()> {
-        let rows = mean_face(&self.fitted).iter().map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?;
+        let rows = mean_face(&self.fitted)
+            .iter()
+            .map(serde_json::to_string)
+            .collect::<Result<Vec<_>, _>>()?;
         Ok(std::fs::write(path, format!("[\n{}\n]\n", rows.join(",\n")))?)
     }
 }

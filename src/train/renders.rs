@@ -35,7 +35,9 @@ pub fn load_or_render(job: &Job) -> Result<Vec<Render>> {
     let mut renders = Vec::new();
     for start in (0..recipe.renders).step_by(SHARD as usize) {
         let end = (start + SHARD).min(recipe.renders);
-        let path = job.output.join(format!("renders-{:?}-{}-{start}-{end}.safetensors", recipe.preset, recipe.seed));
+        let path = job
+            .output
+            .join(format!("renders-{:?}-{}-{start}-{end}.safetensors", recipe.preset, recipe.seed));
         if !path.exists() {
             let people = match &people {
                 Some(people) => people,
@@ -43,11 +45,21 @@ pub fn load_or_render(job: &Job) -> Result<Vec<Render>> {
             };
             people.write_mean_face(&job.output.join("mean_face.json"))?;
             let input = recipe.preset.normalization();
-            let one = |index| random_render(people, &input, &mut Dice::new(recipe.seed, "render", u64::from(index)));
-            write_shard(&path, &(start..end).into_par_iter().map(one).collect::<Result<Vec<_>>>()?)?;
+            let one = |index| {
+                random_render(
+                    people,
+                    &input,
+                    &mut Dice::new(recipe.seed, "render", u64::from(index)),
+                )
+            };
+            write_shard(
+                &path,
+                &(start..end).into_par_iter().map(one).collect::<Result<Vec<_>>>()?,
+            )?;
             eprintln!("rendered {end} of {}", recipe.renders);
         }
-        renders.extend(read_shard(&path).with_context(|| format!("cannot read {}", path.display()))?);
+        renders
+            .extend(read_shard(&path).with_context(|| format!("cannot read {}", path.display()))?);
     }
     Ok(renders)
 }
@@ -57,7 +69,7 @@ fn random_render(people: &People, input: &Normalization, dice: &mut Dice) -> Res
     let to_camera = if dice.chance(0.6) {
         heading(dice.between(-40.0, 40.0), dice.between(-20.0, 20.0))
     } else {
-        heading(dice.between(-65.0, 65.0), dice.between(-38.0, 38.0))
+        heading(dice.between(-62.0, 62.0), dice.between(-35.0, 35.0))
     };
     let position = head.origin() + to_camera * dice.between(18.0, 50.0).powi(2);
     let gaze = random_gaze(&to_camera, dice);
@@ -65,7 +77,11 @@ fn random_render(people: &People, input: &Normalization, dice: &mut Dice) -> Res
 
     // The errors that a real head pose has: in position, roll and size.
     let origin = (head.origin() + dice.vector(0.9) - position) / 1000.0;
-    let mut view = input.view(&Point3::from(origin.cast()), &(Vec3::x() + dice.vector(0.03)).cast(), &Vec3::y().cast());
+    let mut view = input.view(
+        &Point3::from(origin.cast()),
+        &(Vec3::x() + dice.vector(0.03)).cast(),
+        &Vec3::y().cast(),
+    );
     view.focal *= f64::from(dice.normal(0.045).exp());
     view.size = view.size.map(|side| side + 2 * MARGIN);
     let Angles { pitch, yaw } = Angles::of(&(view.camera_from_view.inverse() * gaze.cast()));
@@ -92,7 +108,8 @@ fn random_gaze(to_camera: &Vec3, dice: &mut Dice) -> Vec3 {
         } else {
             (dice.between(-EYE_YAW, EYE_YAW), dice.between(EYE_PITCH.start, EYE_PITCH.end))
         };
-        let reach = (yaw / EYE_YAW).hypot(pitch / if pitch < 0.0 { EYE_PITCH.start } else { EYE_PITCH.end });
+        let reach = (yaw / EYE_YAW)
+            .hypot(pitch / if pitch < 0.0 { EYE_PITCH.start } else { EYE_PITCH.end });
         if reach < 1.1 && heading(yaw, pitch).angle(to_camera).to_degrees() < 80.0 {
             return heading(yaw, pitch);
         }
@@ -103,8 +120,14 @@ fn write_shard(path: &Path, renders: &[Render]) -> Result<()> {
     let pixels: Vec<u8> = renders.iter().flat_map(|render| &render.pixels).copied().collect();
     let labels: Vec<f32> = renders.iter().flat_map(|render| render.label).collect();
     let tensors = [
-        ("pixels", TensorView::new(Dtype::U8, vec![renders.len(), pixels.len() / renders.len()], &pixels)?),
-        ("labels", TensorView::new(Dtype::F32, vec![renders.len(), 3], bytemuck::cast_slice(&labels))?),
+        (
+            "pixels",
+            TensorView::new(Dtype::U8, vec![renders.len(), pixels.len() / renders.len()], &pixels)?,
+        ),
+        (
+            "labels",
+            TensorView::new(Dtype::F32, vec![renders.len(), 3], bytemuck::cast_slice(&labels))?,
+        ),
     ];
     let partial = path.with_extension("partial");
     safetensors::serialize_to_file(tensors, None, &partial)?;
@@ -117,5 +140,8 @@ fn read_shard(path: &Path) -> Result<Vec<Render>> {
     let (pixels, labels) = (file.tensor("pixels")?, file.tensor("labels")?);
     let labels: Vec<[f32; 3]> = bytemuck::pod_collect_to_vec(labels.data());
     let pictures = pixels.data().chunks(pixels.data().len() / labels.len());
-    Ok(pictures.zip(labels).map(|(pixels, label)| Render { pixels: pixels.to_vec(), label }).collect())
+    Ok(pictures
+        .zip(labels)
+        .map(|(pixels, label)| Render { pixels: pixels.to_vec(), label })
+        .collect())
 }

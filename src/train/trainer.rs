@@ -46,7 +46,9 @@ impl Trainer {
         let mut trainer = Self { model, optimizer, progress, folder: folder.to_owned() };
         let path = trainer.checkpoint_path();
         if path.exists() {
-            trainer.restore(&path).with_context(|| format!("cannot resume from {}", path.display()))?;
+            trainer
+                .restore(&path)
+                .with_context(|| format!("cannot resume from {}", path.display()))?;
         }
         eprintln!("training on {device:?} from step {}", trainer.progress.step);
         Ok(trainer)
@@ -54,7 +56,11 @@ impl Trainer {
 
     fn restore(&mut self, path: &Path) -> Result<()> {
         let (progress, tensors) = CHECKPOINT.read::<Progress>(path)?;
-        ensure!(progress.recipe == self.progress.recipe, "it was started with {:?}", progress.recipe);
+        ensure!(
+            progress.recipe == self.progress.recipe,
+            "it was started with {:?}",
+            progress.recipe
+        );
         self.progress = progress;
         tensor_file::restore(self.state(), &tensors)
     }
@@ -71,13 +77,17 @@ impl Trainer {
     pub fn train(&mut self, renders: &[Render]) -> Result<PathBuf> {
         let Recipe { steps, batch, .. } = self.progress.recipe;
         while self.progress.step < steps {
-            let (count, start) = (STEPS_PER_CHECKPOINT.min(steps - self.progress.step), Instant::now());
-            let error = (0..count).map(|_| self.step(renders)).sum::<Result<f64>>()? / f64::from(count);
+            let (count, start) =
+                (STEPS_PER_CHECKPOINT.min(steps - self.progress.step), Instant::now());
+            let error =
+                (0..count).map(|_| self.step(renders)).sum::<Result<f64>>()? / f64::from(count);
             let rate = f64::from(count * batch) / start.elapsed().as_secs_f64();
             let step = self.progress.step;
             ensure!(error.is_finite(), "training diverged by step {step}: lower --learning-rate");
             let minutes = f64::from(steps - step) * f64::from(batch) / rate / 60.0;
-            eprintln!("step {step} of {steps}: error {error:.2}°, {rate:.0} pictures/s, {minutes:.0} min left");
+            eprintln!(
+                "step {step} of {steps}: error {error:.2}°, {rate:.0} pictures/s, {minutes:.0} min left"
+            );
             self.progress.curve.push((step, error));
             self.save()?;
         }
@@ -105,7 +115,8 @@ impl Trainer {
             augmented(&renders[dice.index(renders.len())], input, &mut dice)
         };
         let samples = (first..first + u64::from(recipe.batch)).into_par_iter().map(sample);
-        let (pixels, labels): (Vec<_>, Vec<_>) = samples.collect::<Result<Vec<_>>>()?.into_iter().unzip();
+        let (pixels, labels): (Vec<_>, Vec<_>) =
+            samples.collect::<Result<Vec<_>>>()?.into_iter().unzip();
         let precision = if recipe.bf16 { Kind::BFloat16 } else { Kind::Float };
         let faces = self.model.batch(&pixels.concat())?.to_kind(precision);
         let labels = Tensor::from_slice2(&labels).to_device(self.model.device());
@@ -125,7 +136,9 @@ impl Trainer {
 fn loss(predicted: &Tensor, labels: &Tensor) -> (Tensor, Tensor) {
     let closed = labels.select(1, 2);
     let open = 1.0 - &closed;
-    let over_open = |values: Tensor| (values * &open).sum(Kind::Float) / Tensor::sum(&open, Kind::Float).clamp_min(1.0);
+    let over_open = |values: Tensor| {
+        (values * &open).sum(Kind::Float) / Tensor::sum(&open, Kind::Float).clamp_min(1.0)
+    };
     let pitch = predicted.select(1, output::PITCH) - labels.select(1, 0);
     let yaw = (predicted.select(1, output::YAW) - labels.select(1, 1)) * labels.select(1, 0).cos();
     let error = pitch.hypot(&yaw).detach();
@@ -134,6 +147,8 @@ fn loss(predicted: &Tensor, labels: &Tensor) -> (Tensor, Tensor) {
     // that mean, not by squares, keeps rare large errors from swelling it.
     let log_sigma = predicted.select(1, output::LOG_SIGMA);
     let spread = &error / std::f64::consts::FRAC_PI_2.sqrt() * (-&log_sigma).exp() + log_sigma;
-    let blink = predicted.select(1, output::CLOSED_LOGIT).binary_cross_entropy_with_logits::<Tensor>(&closed, None, None, Reduction::Mean);
+    let blink = predicted
+        .select(1, output::CLOSED_LOGIT)
+        .binary_cross_entropy_with_logits::<Tensor>(&closed, None, None, Reduction::Mean);
     (over_open(pitch.abs() + yaw.abs() + spread * 0.02) + blink * 0.1, over_open(error))
 }

@@ -1,4 +1,51 @@
+//! The command line: the node's pipeline on files.
+
+mod analyze;
+mod evaluate;
+mod inputs;
+mod options;
+mod progress;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
 use clap::Parser;
+
+use options::WrongCall;
+
+/// Where people look, in pictures, videos and cameras
 #[derive(Parser)]
-struct A { #[command(flatten)] job: prap_gaze::train::Job }
-fn main() -> anyhow::Result<()> { prap_gaze::train::run(&A::parse().job)?; Ok(()) }
+#[command(name = "prap-gaze", version)]
+enum Command {
+    /// Write faces, gaze rays and events as one JSON line a frame
+    Analyze(analyze::Analyze),
+    /// Measure the error on a folder of labelled pictures
+    Evaluate(evaluate::Evaluate),
+    /// Make weights from renders of public material
+    #[cfg(feature = "train")]
+    Train(prap_gaze::train::Job),
+}
+
+fn run(command: Command) -> Result<()> {
+    match command {
+        Command::Analyze(analyze) => analyze.run(),
+        Command::Evaluate(evaluate) => evaluate.run(),
+        #[cfg(feature = "train")]
+        Command::Train(job) => {
+            prap_gaze::train::run(&job).map(|path| eprintln!("wrote {}", path.display()))
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    let Err(error) = run(Command::parse()) else { return ExitCode::SUCCESS };
+    // A reader such as `head` has all that it wants.
+    if error
+        .downcast_ref::<std::io::Error>()
+        .is_some_and(|io| io.kind() == std::io::ErrorKind::BrokenPipe)
+    {
+        return ExitCode::SUCCESS;
+    }
+    eprintln!("error: {error:#}");
+    ExitCode::from(if error.is::<WrongCall>() { 2 } else { 1 })
+}

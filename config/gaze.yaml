@@ -1,0 +1,42 @@
+# Every parameter of gaze_node, at its default. Copy this file, change it, and pass it as
+# params_file:= to the launch file or as --config to prap-gaze.
+/**:
+  ros__parameters:
+    # Faces nearer to the camera are not reported (m)
+    distance.min: 0.2
+    # Faces farther from the camera are not reported (m)
+    distance.max: 4.0
+
+    # Farther faces never count as looking at the robot (m)
+    robot.max_distance: 2.5
+    # The robot is a sphere of this radius around the camera (m)
+    robot.radius: 0.05
+    # How long a look at the robot must last to start (s)
+    robot.dwell: 0.25
+    # How long a look at the robot must be gone to end (s)
+    robot.release: 0.4
+
+    # Faces farther from the camera pick nothing (m)
+    pick.max_face_distance: 2.5
+    # Objects farther from the eyes cannot be picked (m)
+    pick.max_distance: 2.0
+    # How long the gaze must rest on an object to pick it; its look starts after a third (s)
+    pick.dwell: 0.8
+    # How long a look at an object must be gone to end (s)
+    pick.release: 0.3
+
+    # Without a frame for this long the camera has stalled, and all looks end (s)
+    camera_timeout: 1.0
+    # The horizontal field of view that is assumed without a calibration (degrees)
+    camera_fov_deg: 65.0
+
+    # The rest are read only when the node starts.
+
+    # A YAML file of fixed targets; empty for none
+    targets_file: ""
+    # raw or compressed
+    image_transport: "raw"
+    # Where the gaze network runs: auto, cpu, cuda or cuda:N
+    device: "auto"
+    # A weights file; empty for the packaged weights
+    model: ""

@@ -1,0 +1,4 @@
+# The balls on the table in clip.mp4: metres, in the camera's optical frame.
+targets:
+  - {name: red_ball, position: [-0.14, 0.125, 0.43], radius: 0.035}
+  - {name: blue_ball, position: [0.14, 0.125, 0.43], radius: 0.035}

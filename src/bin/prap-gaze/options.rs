@@ -1,0 +1,61 @@
+//! The options that say which camera and which parameters to use.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use prap_gaze::camera::{Camera, CameraSource};
+use prap_gaze::settings::{Settings, parse_change, read_parameter_file};
+
+/// Marks an error in how the program was called, for exit status 2.
+#[derive(Debug)]
+pub struct WrongCall;
+
+impl std::fmt::Display for WrongCall {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str("wrong call")
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// A ROS calibration file
+    #[arg(long, value_name = "FILE", conflicts_with = "fov")]
+    pub camera: Option<PathBuf>,
+    /// The horizontal field of view, for a camera without calibration
+    #[arg(long, value_name = "DEG")]
+    pub fov: Option<f64>,
+    /// The node's parameter file
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Change one of the node's parameters; wins over --config
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_change)]
+    set: Vec<(String, serde_yaml::Value)>,
+}
+
+impl Options {
+    pub fn settings(&self) -> Result<Settings> {
+        let mut settings = Settings::default();
+        if let Some(path) = &self.config {
+            settings = settings
+                .with(read_parameter_file(path)?)
+                .with_context(|| format!("cannot use {}", path.display()))?;
+        }
+        let fov = self.fov.map(|degrees| ("camera_fov_deg".to_owned(), degrees.into()));
+        settings.with(self.set.iter().cloned().chain(fov)).context(WrongCall)
+    }
+
+    pub fn camera(&self, settings: &Settings) -> Result<CameraSource> {
+        Ok(match &self.camera {
+            Some(path) => CameraSource::Calibrated(Camera::from_file(path)?),
+            None => {
+                if self.fov.is_none() {
+                    eprintln!(
+                        "no --camera or --fov: assuming a field of view of {}°",
+                        settings.camera_fov_deg
+                    );
+                }
+                CameraSource::FieldOfView(settings.camera_fov_deg)
+            }
+        })
+    }
+}

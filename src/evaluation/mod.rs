@@ -1,0 +1,143 @@
+//! Measures the whole line on a folder of labelled pictures.
+
+mod metrics;
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use nalgebra::Vector3;
+use serde::{Deserialize, Serialize};
+
+pub use metrics::Metrics;
+
+use crate::attention::{Targets, judge_picture};
+use crate::camera::{CameraSource, Frame, View};
+use crate::gaze::Angles;
+use crate::perception::Perception;
+use crate::report::FaceReport;
+use crate::settings::Settings;
+
+/// A row of `labels.csv`. Only `file` is required.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Label {
+    file: String,
+    split: Option<String>,
+    pitch_deg: Option<f64>,
+    yaw_deg: Option<f64>,
+    eye_contact: Option<u8>,
+    eyes_closed: Option<u8>,
+    x0: Option<f64>,
+    y0: Option<f64>,
+    x1: Option<f64>,
+    y1: Option<f64>,
+}
+
+/// A label beside what the pipeline said. Angles are from the line between the eyes and the lens.
+#[derive(Debug, Default, Serialize)]
+pub struct Outcome {
+    file: String,
+    true_pitch_deg: Option<f64>,
+    true_yaw_deg: Option<f64>,
+    true_contact: Option<bool>,
+    true_closed: Option<bool>,
+    found: bool,
+    pitch_deg: Option<f64>,
+    yaw_deg: Option<f64>,
+    sigma_deg: Option<f64>,
+    head_pitch_deg: Option<f64>,
+    head_yaw_deg: Option<f64>,
+    distance: Option<f64>,
+    contact: bool,
+    closed: bool,
+}
+
+/// The labels of a data set, or of one of its splits.
+pub fn read_labels(folder: &Path, split: Option<&str>) -> Result<Vec<Label>> {
+    let path = folder.join("labels.csv");
+    let read = || -> Result<Vec<Label>> {
+        let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).from_path(&path)?;
+        let mut labels = reader.deserialize().collect::<Result<Vec<Label>, _>>()?;
+        labels.retain(|label| {
+            !label.file.is_empty() && split.is_none_or(|_| label.split.as_deref() == split)
+        });
+        ensure!(
+            !labels.is_empty(),
+            "it has no rows{}",
+            split.map(|name| format!(" in split {name:?}")).unwrap_or_default()
+        );
+        for Label { file, pitch_deg, yaw_deg, .. } in &labels {
+            ensure!(
+                pitch_deg.iter().chain(yaw_deg).all(|angle| angle.is_finite()),
+                "an angle of {file} is not a number"
+            );
+        }
+        Ok(labels)
+    };
+    read().with_context(|| format!("cannot use {}", path.display()))
+}
+
+impl Label {
+    /// Runs the pipeline on this label's picture, with no distance limits.
+    pub fn measure(
+        &self,
+        folder: &Path,
+        perception: &mut Perception,
+        camera: &CameraSource,
+        settings: &Settings,
+    ) -> Result<Outcome> {
+        let frame = Frame::read(&folder.join(&self.file))?;
+        let faces = perception.picture(&frame, &camera.for_size(frame.size())?, f64::MAX)?;
+        let unlimited = Settings {
+            min_distance: 0.0,
+            max_distance: f64::MAX,
+            robot_max_distance: f64::MAX,
+            ..settings.clone()
+        };
+        let faces = judge_picture(faces, &Targets::default(), &unlimited).faces;
+        let Some(face) = self.choose(&faces) else { return Ok(self.missed()) };
+
+        let to_face =
+            View::toward(&face.origin.coords, &Vector3::x(), 1.0, [1, 1]).camera_from_view;
+        let angles =
+            |direction: Vector3<f64>| Angles::of(&to_face.inverse_transform_vector(&direction));
+        let (gaze, head) =
+            (face.direction.map(angles), face.head.map(|head| angles(head * Vector3::x())));
+        Ok(Outcome {
+            found: true,
+            pitch_deg: gaze.map(|gaze| gaze.pitch.to_degrees()),
+            yaw_deg: gaze.map(|gaze| gaze.yaw.to_degrees()),
+            sigma_deg: face.sigma_deg,
+            head_pitch_deg: head.map(|head| head.pitch.to_degrees()),
+            head_yaw_deg: head.map(|head| head.yaw.to_degrees()),
+            distance: Some(face.distance),
+            contact: face.looking_at_robot,
+            closed: face.eyes_closed,
+            ..self.missed()
+        })
+    }
+
+    /// The outcome when no face is found.
+    pub fn missed(&self) -> Outcome {
+        Outcome {
+            file: self.file.clone(),
+            true_pitch_deg: self.pitch_deg,
+            true_yaw_deg: self.yaw_deg,
+            true_contact: self.eye_contact.map(|flag| flag != 0),
+            true_closed: self.eyes_closed.map(|flag| flag != 0),
+            ..Default::default()
+        }
+    }
+
+    /// The largest face whose middle is inside the label's box, if it has one.
+    fn choose<'a>(&self, faces: &'a [FaceReport]) -> Option<&'a FaceReport> {
+        let inside = |low: Option<f64>, high: Option<f64>, start: u32, length: u32| {
+            low.zip(high)
+                .is_none_or(|(low, high)| (low..=high).contains(&f64::from(start + length / 2)))
+        };
+        let boxed = faces.iter().filter_map(|face| Some((face, face.bounds?)));
+        let labelled = boxed.filter(|(_, [x, y, width, height])| {
+            inside(self.x0, self.x1, *x, *width) && inside(self.y0, self.y1, *y, *height)
+        });
+        labelled.max_by_key(|(_, [_, _, width, height])| width * height).map(|(face, _)| face)
+    }
+}

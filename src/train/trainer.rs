@@ -84,12 +84,12 @@ impl Trainer {
             let rate = f64::from(count * batch) / start.elapsed().as_secs_f64();
             let step = self.progress.step;
             ensure!(error.is_finite(), "training diverged by step {step}: lower --learning-rate");
+            self.progress.curve.push((step, error));
+            self.save()?;
             let minutes = f64::from(steps - step) * f64::from(batch) / rate / 60.0;
             eprintln!(
                 "step {step} of {steps}: error {error:.2}°, {rate:.0} pictures/s, {minutes:.0} min left"
             );
-            self.progress.curve.push((step, error));
-            self.save()?;
         }
         self.save()
     }

@@ -1,0 +1,162 @@
+"""A running gaze_node and an rclpy client around it, for the tests and the benchmark."""
+
+import array
+import io
+import math
+import os
+import subprocess
+import tempfile
+import time
+import uuid
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import rclpy
+from PIL import Image as Picture
+from prap_gaze.msg import AttentionEvent, FaceGazeArray
+from rcl_interfaces.srv import SetParameters
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import CameraInfo, Image
+from std_msgs.msg import Bool
+
+ROOT = Path(__file__).resolve().parent.parent
+BIN = Path(os.environ["PRAP_GAZE_PREFIX"], "lib/prap_gaze")
+FRAME_ID = "camera_optical"
+LATCHED = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def video_frames(path: Path, size: tuple[int, int], count: int) -> list[Picture.Image]:
+    """The first frames of a video, scaled and cropped to a size."""
+    width, height = size
+    fit = f"scale={width}:{height}:force_original_aspect_ratio=increase,crop={width}:{height}"
+    command = ["ffmpeg", "-v", "error", "-i", str(path), "-vf", fit, "-frames:v", str(count)]
+    raw = io.BytesIO(
+        subprocess.check_output([*command, "-f", "rawvideo", "-pix_fmt", "rgb24", "-"])
+    )
+    chunks = iter(lambda: raw.read(3 * width * height), b"")
+    return [Picture.frombytes("RGB", size, chunk) for chunk in chunks]
+
+
+def image_message(picture: Picture.Image) -> Image:
+    encoding, depth = {"RGB": ("rgb8", 3), "L": ("mono8", 1)}[picture.mode]
+    width, height = picture.size
+    data = array.array("B", picture.tobytes())
+    return Image(width=width, height=height, encoding=encoding, step=depth * width, data=data)
+
+
+def camera_info(size: tuple[int, int], fov_deg: float) -> CameraInfo:
+    width, height = size
+    focal = width / 2 / math.tan(math.radians(fov_deg / 2))
+    k = [focal, 0.0, (width - 1) / 2, 0.0, focal, (height - 1) / 2, 0.0, 0.0, 1.0]
+    return CameraInfo(width=width, height=height, k=k, distortion_model="plumb_bob")
+
+
+def nanoseconds(message: Any) -> int:
+    return int(message.header.stamp.sec * 10**9 + message.header.stamp.nanosec)
+
+
+class Rig:
+    """Starts a node in a namespace of its own. Needs rclpy.init() first."""
+
+    def __init__(
+        self,
+        *parameters: str,
+        image_type: type = Image,
+        image_qos: QoSProfile | int = 5,
+        prefix: Sequence[str] = (),
+    ) -> None:
+        namespace = f"/test_{uuid.uuid4().hex[:8]}"
+        arguments = ["--ros-args", "-r", f"__ns:={namespace}", "-r", "image:=camera/image_raw"]
+        for parameter in parameters:
+            arguments += ["-p", parameter]
+        self._folder = tempfile.TemporaryDirectory()
+        self._log = Path(self._folder.name, "log")
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen([*prefix, BIN / "gaze_node", *arguments], stderr=log)
+
+        self.node = rclpy.create_node("client", namespace=namespace)
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(self.node)
+        topic = "camera/image_raw" + ("" if image_type is Image else "/compressed")
+        self.images = self.node.create_publisher(image_type, topic, image_qos)
+        self.infos = self.node.create_publisher(CameraInfo, "camera/camera_info", 5)
+        self.faces = self.collect(FaceGazeArray, "gaze/faces")
+        self.events = self.collect(AttentionEvent, "gaze/events")
+        self.looked_at = self.collect(Bool, "gaze/robot_looked_at", LATCHED)
+        self.info: CameraInfo | None = None
+        self.stamp = 1_700_000_000 * 10**9
+
+    def __enter__(self) -> "Rig":
+        try:
+            readers = (self.images, self.infos)
+            self.wait(lambda: self.looked_at and all(p.get_subscription_count() for p in readers))
+        except BaseException:
+            self.__exit__()
+            raise
+        # Each side learns of the other separately, and the node tells nobody when it has.
+        self.spin(0.6)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.kill()
+        self.process.wait()
+        self._executor.shutdown()
+        self.node.destroy_node()
+        self._folder.cleanup()
+
+    def log(self) -> str:
+        return self._log.read_text()
+
+    def collect(self, kind: type, topic: str, qos: QoSProfile | int = 100) -> list[Any]:
+        """A list that fills with a topic's messages."""
+        messages: list[Any] = []
+        self.node.create_subscription(kind, topic, messages.append, qos)
+        return messages
+
+    def spin(self, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0:
+            self._executor.spin_once(left)
+
+    def wait(self, condition: Callable[[], object], seconds: float = 30) -> None:
+        end = time.monotonic() + seconds
+        while not condition():
+            if time.monotonic() > end:
+                raise TimeoutError(f"the node's log:\n{self.log()}")
+            self._executor.spin_once(0.02)
+
+    def publish(self, image: Any, step: int = 10**8) -> int:
+        """Sends an image, stamped `step` nanoseconds after the last, and returns its stamp."""
+        self.stamp += step
+        image.header.frame_id = FRAME_ID
+        image.header.stamp.sec, image.header.stamp.nanosec = divmod(self.stamp, 10**9)
+        if self.info is not None:
+            self.info.header = image.header
+            self.infos.publish(self.info)
+        self.images.publish(image)
+        return self.stamp
+
+    def show(self, image: Any, frames: int = 1, step: int = 10**8) -> Any:
+        """Sends an image several times, each time waiting for its faces. Returns the last."""
+        for _ in range(frames):
+            count = len(self.faces)
+            self.publish(image, step)
+            self.wait(lambda count=count: len(self.faces) > count)  # type: ignore[misc]
+        return self.faces[-1]
+
+    def kinds(self, count: int) -> list[str]:
+        """The kinds of all events so far, once there are at least `count`."""
+        self.wait(lambda: len(self.events) >= count)
+        self.spin(0.1)
+        return [event.kind for event in self.events]
+
+    def set_parameter(self, name: str, value: object) -> Any:
+        client = self.node.create_client(SetParameters, "gaze_node/set_parameters")
+        self.wait(client.service_is_ready)
+        parameters = [Parameter(name, value=value).to_parameter_msg()]
+        answer = client.call_async(SetParameters.Request(parameters=parameters))
+        self.wait(answer.done)
+        return answer.result().results[0]

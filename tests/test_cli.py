@@ -1,0 +1,97 @@
+"""prap-gaze on the project's own files."""
+
+import json
+import shutil
+
+import pytest
+from PIL import Image as Picture
+from rig import ROOT
+
+CLIP, TARGETS = ROOT / "demo/clip.mp4", ROOT / "demo/targets.yaml"
+
+
+def events(lines):
+    return [(event["kind"], event["target"]) for line in lines for event in line["events"]]
+
+
+@pytest.fixture(scope="module")
+def recording(cli, tmp_path_factory):
+    path = tmp_path_factory.mktemp("recording") / "clip.jsonl"
+    assert cli("analyze", CLIP, "--fov", 65, "--targets", TARGETS, "--output", path).stdout == ""
+    return path, [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def test_a_video_gives_one_line_a_frame(recording):
+    _, lines = recording
+    assert [line["frame"] for line in lines] == list(range(270))
+    assert {line["faces"][0]["id"] for line in lines} == {lines[0]["faces"][0]["id"]}
+    assert lines[90]["time"] == pytest.approx(3.0)
+    [face] = lines[90]["faces"]
+    assert face["looking_at_robot"] and face["target"] is None and not face["eyes_closed"]
+    assert face["origin"] == pytest.approx([0, -0.04, 0.75], abs=0.06)
+    assert abs(sum(a * b for a, b in zip(face["head"], [0.5, 0.5, -0.5, 0.5], strict=True))) > 0.99
+    assert ("object_picked", "blue_ball") in events(lines)
+
+
+def test_a_recording_gives_the_same_events_or_follows_other_parameters(cli, recording, tmp_path):
+    path, lines = recording
+    assert cli("analyze", path, "--targets", TARGETS).lines == lines
+    config = tmp_path / "near.yaml"
+    config.write_text("/robot/gaze_node:\n  ros__parameters:\n    robot: {max_distance: 0.5}\n")
+    assert events(cli("analyze", path, "--config", config).lines) == []
+    assert events(cli("analyze", path, "--config", config, "--set", "robot.max_distance=2").lines)
+
+
+def test_the_last_line_ends_the_open_looks(cli, tmp_path):
+    face = {"id": "a", "origin": [0, 0, 1], "direction": [0, 0, -1], "sigma_deg": 4}
+    path = tmp_path / "least.jsonl"
+    path.write_text("".join(json.dumps({"time": t / 10, "faces": [face]}) + "\n" for t in range(9)))
+    assert events(cli("analyze", path).lines[-1:]) == [("robot_look_ended", None)]
+
+
+def test_one_bad_file_is_named_and_the_others_are_processed(cli, poses, tmp_path):
+    folder, drawn = tmp_path / "café photos", tmp_path / "drawn"
+    folder.mkdir()
+    poses["robot"].save(folder / "a.PNG")
+    (folder / "b.jpg").write_text("not a picture")
+    poses["blue_ball"].save(folder / "c.png")
+    result = cli("analyze", folder, "gone.mp4", "--targets", TARGETS, "--render", drawn, status=1)
+    assert "b.jpg" in result.stderr and "gone.mp4" in result.stderr
+    states = [(x["faces"][0]["looking_at_robot"], x["faces"][0]["target"]) for x in result.lines]
+    assert states == [(True, None), (False, "blue_ball")] and events(result.lines) == []
+    assert Picture.open(drawn / "a.PNG").tobytes() != poses["robot"].tobytes()
+
+
+def test_eyes_outside_the_picture_give_no_ray(cli, poses, tmp_path):
+    for left in range(290, 330, 4):
+        poses["robot"].crop((left, 0, 640, 480)).save(tmp_path / f"{left}.png")
+    lines = cli("analyze", tmp_path, "--fov", 36).lines
+    rays = [any(face["direction"] for face in line["faces"]) for line in lines]
+    assert rays[0] and not any(rays[-4:])
+
+
+@pytest.mark.parametrize(
+    "options", [["--set", "robot.dwel=1"], ["--fov", "0"], ["--set", "device"], ["--nonsense"]]
+)
+def test_a_wrong_call_has_status_2(cli, options):
+    assert cli("analyze", CLIP, *options, status=2).stdout == ""
+
+
+@pytest.mark.parametrize("option", ["--output", "--render"])
+def test_an_input_is_never_overwritten(cli, tmp_path, option):
+    copy = shutil.copy(CLIP, tmp_path)
+    assert "overwritten" in cli("analyze", copy, option, copy, status=2).stderr
+    assert (tmp_path / "clip.mp4").read_bytes() == CLIP.read_bytes()
+
+
+def test_evaluate_measures_against_the_labels(cli, poses, tmp_path):
+    poses["robot"].save(tmp_path / "a.png")
+    rows = ["file,split,pitch_deg,yaw_deg", "a.png,right,0,0", "a.png,wrong,0,30"]
+    (tmp_path / "labels.csv").write_text("\n".join(rows))
+
+    def error(split):
+        options = ["--split", split, "--set", "distance.max=0.3", "--json"]
+        return cli("evaluate", tmp_path, *options).lines[0]["mean_error_deg"]
+
+    assert error("right") < 5 and 25 < error("wrong") < 35
+    assert "no rows" in cli("evaluate", tmp_path, "--split", "other", status=1).stderr

@@ -1,0 +1,88 @@
+"""The packaged weights and the face models on real pictures, and the trainer on its material."""
+
+import shutil
+import subprocess
+
+import pytest
+from rig import BIN
+
+
+def test_columbia(cli, shared, capsys):
+    [figures] = cli("evaluate", shared / "data/columbia", "--split", "test", "--json").lines
+    with capsys.disabled():
+        print(
+            "\ncolumbia (a montage), test split: {rays} rays for {labels} pictures, mean error "
+            "{mean_error_deg:.2f}°; always into the lens {into_the_lens_error_deg:.1f}°, "
+            "along the head {along_the_head_error_deg:.1f}°".format(**figures)
+        )
+    assert figures["rays"] >= 0.99 * figures["labels"]
+    assert figures["mean_error_deg"] <= 6.5
+    assert figures["pitch_slope"] > 0.6 and figures["yaw_slope"] > 0.6
+
+
+def test_wide_angles_have_the_right_sign_on_both_axes(cli, shared):
+    [figures] = cli("evaluate", shared / "data/pointing04", "--fov", 18, "--json").lines
+    assert 0.8 < figures["pitch_slope"] < 1.25 and 0.8 < figures["yaw_slope"] < 1.25
+
+
+def test_several_people_and_nobody(cli, shared):
+    clips = shared / "data/clips"
+    [line] = cli("analyze", clips / "four_people.jpg").lines
+    assert len({face["id"] for face in line["faces"]}) == 4
+    lines = cli("analyze", clips / "face_then_nobody.mov").lines
+    assert len({face["id"] for line in lines for face in line["faces"]}) == 1
+    assert lines[0]["faces"] and not lines[-1]["faces"]
+
+
+def test_real_calibration_files(cli, shared, poses, tmp_path):
+    for name, size in [
+        ("equidistant_alphasense.yaml", (720, 540)),
+        ("opencv_left_intrinsics.yml", (640, 480)),
+        ("plumb_bob_raspicam_v2.yaml", (640, 360)),
+        ("plumb_bob_usb_cam.yaml", (640, 480)),
+        ("rational_polynomial_tier4.yaml", (720, 465)),
+    ]:
+        poses["robot"].crop((0, 0, *size)).save(tmp_path / "face.png")
+        camera = shared / "data/calibrations" / name
+        [face] = cli("analyze", tmp_path / "face.png", "--camera", camera).lines[0]["faces"]
+        assert 0.45 < face["distance"] < 1.1, name
+
+
+@pytest.fixture
+def material(shared, tmp_path):
+    images = tmp_path / "material/congress-portraits/images"
+    images.mkdir(parents=True)
+    (tmp_path / "material/ict-facekit").symlink_to(shared / "training/ict-facekit")
+    for portrait in sorted((shared / "training/congress-portraits/images").iterdir())[:6]:
+        shutil.copy(portrait, images)
+    return tmp_path / "material"
+
+
+def test_training_learns_and_a_killed_run_ends_with_the_same_weights(
+    cli, material, poses, tmp_path
+):
+    recipe = ["train", material, "--device", "cpu", "--renders", "16", "--batch", "8"]
+    whole, cut = tmp_path / "whole", tmp_path / "cut"
+    cli(*recipe, "--steps", 400, "--output", whole)
+    errors = [float(row.split(",")[1]) for row in (whole / "curve.csv").read_text().split()[1:]]
+    assert errors[-1] < min(0.7 * errors[0], 10)
+
+    command = [BIN / "prap-gaze", *recipe, "--steps", "400", "--output", cut]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run:
+        next(line for line in run.stderr if line.startswith("step 250"))
+        run.kill()
+    assert "started with" in cli(*recipe, "--steps", 500, "--output", cut, status=1).stderr
+    assert "from step 250" in cli(*recipe, "--steps", 400, "--output", cut).stderr
+    weights = cut / "weights.safetensors"
+    assert weights.read_bytes() == (whole / "weights.safetensors").read_bytes()
+
+    poses["robot"].save(tmp_path / "face.png")
+    assert cli("analyze", tmp_path / "face.png", "--set", f"model={weights}").lines[0]["faces"]
+
+
+def test_the_paper_preset_trains_and_runs(cli, material, poses, tmp_path):
+    tiny = ["--renders", 2, "--batch", 2, "--steps", 1]
+    cli("train", material, "--preset", "paper", *tiny, "--output", tmp_path)
+    poses["robot"].save(tmp_path / "face.png")
+    model = f"model={tmp_path}/weights.safetensors"
+    assert cli("analyze", tmp_path / "face.png", "--set", model).lines[0]["faces"]

@@ -71,12 +71,12 @@ impl EyeStyle {
     }
 
     pub fn random(dice: &mut Dice) -> Self {
-        let brown = Colour::new(0.6, 0.75, 1.0) * dice.between(0.05, 0.28);
+        let brown = Colour::new(0.6, 0.75, 1.0) * dice.between(0.05, 0.25);
         Self {
-            forward: dice.normal(0.4),
+            forward: dice.normal(0.5),
             iris_scale: dice.between(0.95, 1.06),
             iris: dice.chance(0.45).then_some(brown),
-            sclera_gain: dice.between(0.8, 1.3),
+            sclera_gain: dice.between(0.65, 1.2),
             pupil_share: dice.between(0.2, 0.55),
             limbus_ring: dice.between(0.0, 0.6),
             limbus_blur: dice.between(0.25, 0.8),

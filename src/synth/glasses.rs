@@ -12,14 +12,14 @@ pub fn draw(canvas: &mut Canvas, origin: &Vec3, dice: &mut Dice) {
     let centre = origin
         + Vec3::new(
             0.0,
-            -dice.between(0.15, 0.45) * half.y + dice.between(0.0, 5.0),
-            dice.between(17.0, 25.0),
+            -dice.between(0.15, 0.45) * half.y + dice.between(-2.5, 7.5),
+            dice.between(15.0, 27.0),
         );
     let squareness = dice.between(2.2, 4.5);
     let thickness = if dice.chance(0.5) { dice.between(0.4, 1.5) } else { dice.between(1.5, 4.5) };
     let colour = Colour::repeat(dice.between(0.02, 0.2) + dice.sometimes(0.3, 0.1, 0.7));
     let lens =
-        Lens { half, squareness, zoom: dice.between(0.87, 1.03), clarity: dice.between(0.8, 1.0) };
+        Lens { half, squareness, zoom: dice.between(0.84, 1.03), clarity: 1.0 - dice.between(0.0, 0.65).powi(2) };
     let lower_rim = dice.chance(0.8);
 
     let glare: Vec<_> = (0..dice.index(4))
@@ -96,7 +96,7 @@ impl Lens {
                 })
                 .sum();
             canvas.colours[index] = (behind[y * canvas.width + x] * self.clarity)
-                .add_scalar(shine + (1.0 - self.clarity) * 0.2);
+                .add_scalar(shine + (1.0 - self.clarity) * 0.35);
         }
     }
 }

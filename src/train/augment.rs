@@ -42,9 +42,30 @@ pub fn augmented(
             0,
         )?;
     }
+    picture = reproportioned(&picture, input, dice)?;
     relight(&mut picture, dice)?;
     let picture = through_camera(picture, (input.pixel_size * 1000.0) as f32, dice)?;
     Ok((standardized(picture.data_bytes()?), label))
+}
+
+/// Stretches the face above and below the eyes. People differ in the height of their brows and the
+/// length of their nose, and the network must not take those for the pitch of the head.
+fn reproportioned(picture: &Mat, input: &Normalization, dice: &mut Dice) -> Result<Mat> {
+    let (rows, row_length) = (picture.rows() as usize, (picture.cols() * picture.channels()) as usize);
+    let eye_row = (rows - 1) as f32 / 2.0 - (input.centre_below_eyes / input.pixel_size) as f32;
+    let kept = (0.007 / input.pixel_size) as f32;
+    let stretch = [dice.normal(0.35), dice.normal(0.35)];
+    let (source, mut stretched) = (picture.data_bytes()?, picture.clone());
+    for (row, pixels) in stretched.data_bytes_mut()?.chunks_mut(row_length).enumerate() {
+        let offset = row as f32 - eye_row;
+        let beyond = offset - offset.clamp(-kept, kept);
+        let from = (row as f32 + beyond * stretch[usize::from(offset > 0.0)].exp_m1()).clamp(0.0, rows as f32 - 1.001);
+        let (above, below) = source[from as usize * row_length..].split_at(row_length);
+        for ((pixel, &above), &below) in pixels.iter_mut().zip(above).zip(below) {
+            *pixel = (f32::from(above) + (f32::from(below) - f32::from(above)) * from.fract() + 0.5) as u8;
+        }
+    }
+    Ok(stretched)
 }
 
 /// A gradient, the edge of a shadow, exposure and a tone curve.
@@ -74,7 +95,7 @@ fn relight(picture: &mut Mat, dice: &mut Dice) -> Result<()> {
 /// As a camera at some distance would record it, and normalisation would enlarge it again.
 fn through_camera(mut picture: Mat, millimetres_a_pixel: f32, dice: &mut Dice) -> Result<Mat> {
     let size = picture.size()?;
-    let camera_pixel = dice.sometimes(0.45, 1.0, 2.5) + dice.sometimes(0.12, 1.0, 2.0);
+    let camera_pixel = dice.sometimes(0.35, 1.0, 2.5) + dice.sometimes(0.08, 1.0, 2.0);
     let shrink = (camera_pixel / millimetres_a_pixel).max(1.0);
     let defocus = dice.sometimes(0.6, 0.0, 0.7) + dice.sometimes(0.06, 0.0, 1.0);
     let blur = (0.4 * (shrink - 1.0)).hypot(defocus).max(0.1);

@@ -66,8 +66,8 @@ pub fn load_or_render(job: &Job) -> Result<Vec<Render>> {
 
 fn random_render(people: &People, input: &Normalization, dice: &mut Dice) -> Result<Render> {
     let head = people.choose(dice);
-    let to_camera = if dice.chance(0.6) {
-        heading(dice.between(-40.0, 40.0), dice.between(-20.0, 20.0))
+    let to_camera = if dice.chance(0.7) {
+        heading(dice.between(-40.0, 40.0), dice.normal(10.0))
     } else {
         heading(dice.between(-62.0, 62.0), dice.between(-35.0, 35.0))
     };
@@ -103,8 +103,8 @@ fn random_render(people: &People, input: &Normalization, dice: &mut Dice) -> Res
 fn random_gaze(to_camera: &Vec3, dice: &mut Dice) -> Vec3 {
     let (camera_yaw, camera_pitch) = yaw_and_pitch(to_camera);
     loop {
-        let (yaw, pitch) = if dice.chance(0.3) {
-            (camera_yaw + dice.between(-30.0, 30.0), camera_pitch + dice.between(-25.0, 25.0))
+        let (yaw, pitch) = if dice.chance(0.4) {
+            (camera_yaw + dice.normal(16.0), camera_pitch + dice.normal(13.0))
         } else {
             (dice.between(-EYE_YAW, EYE_YAW), dice.between(EYE_PITCH.start, EYE_PITCH.end))
         };

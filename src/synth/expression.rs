@@ -83,6 +83,8 @@ impl Action {
     }
 }
 
+type Weights = [f32; Action::ALL.len()];
+
 /// Millimetres that the middle of a lid travels at weight 1.
 const BLINK_TRAVEL: f32 = 7.7;
 const WIDE_TRAVEL: f32 = 3.0;
@@ -91,7 +93,7 @@ const NARROWEST: f32 = 3.0;
 
 #[derive(Clone)]
 pub struct Expression {
-    mood: [f32; Action::ALL.len()],
+    mood: Weights,
     /// How much more than average the lids follow the gaze.
     follow: f32,
     pub closed: bool,
@@ -107,8 +109,8 @@ impl Expression {
     }
 
     pub fn random(dice: &mut Dice) -> Self {
-        let mut mood = [0.0; Action::ALL.len()];
-        mood[Wide as usize] = dice.normal(0.17) + 0.05 + dice.sometimes(0.05, 0.0, 0.6);
+        let mut mood = Weights::default();
+        mood[Wide as usize] = dice.normal(0.17) + 0.14 + dice.sometimes(0.05, 0.0, 0.6);
         // Most portraits smile, which raises the lower lid: a negative squint lowers it again.
         mood[Squint as usize] = dice.between(-1.05, -0.05) + dice.sometimes(0.12, 0.0, 0.9);
         mood[BrowDown as usize] = dice.sometimes(0.2, 0.0, 0.7);
@@ -125,9 +127,22 @@ impl Expression {
         Self { mood, follow: dice.between(0.8, 1.15), closed: dice.chance(0.05) }
     }
 
+    /// How the lids on the side with this sign of x follow a gaze.
+    fn following(&self, gaze: &Vec3, sign: f32) -> Weights {
+        let (yaw, pitch) = yaw_and_pitch(gaze);
+        let (up, down) = ((pitch * self.follow).max(0.0), (-pitch * self.follow).max(0.0));
+        let mut weights = Weights::default();
+        weights[LookDown as usize] = down / 34.0;
+        weights[LookUp as usize] = up / 20.0;
+        // ICT's lower lid follows the gaze by less than real ones do.
+        weights[Squint as usize] = (up - down) / 70.0;
+        weights[LookIn as usize] = (-sign * yaw / 55.0).max(0.0);
+        weights[LookOut as usize] = (sign * yaw / 55.0).max(0.0);
+        weights
+    }
+
     /// The head's vertices while it looks along `gaze`.
     pub fn apply(&self, model: &HeadModel, head: &Head, gaze: &Vec3) -> Vec<Vec3> {
-        let (yaw, pitch) = yaw_and_pitch(gaze);
         let mut vertices = head.vertices.clone();
         for (side, sign) in SIDES.into_iter().enumerate() {
             let add = |vertices: &mut [Vec3], action: Action, weight: f32| {
@@ -137,16 +152,9 @@ impl Expression {
                     }
                 }
             };
-            let mut weights = self.mood;
-            let down = (-pitch / 36.0 * self.follow).max(0.0);
-            weights[LookDown as usize] = down;
-            // ICT's lower lid follows a look down by only 2 mm, where real ones go over 3.
-            weights[Squint as usize] -= 0.45 * down;
-            weights[LookUp as usize] = (pitch / 22.0 * self.follow).max(0.0);
-            weights[LookIn as usize] = (-sign * yaw / 55.0).max(0.0);
-            weights[LookOut as usize] = (sign * yaw / 55.0).max(0.0);
-            for (action, weight) in Action::ALL.into_iter().zip(weights) {
-                add(&mut vertices, action, weight);
+            let (now, rest) = (self.following(gaze, sign), self.following(&head.rest_gaze, sign));
+            for (index, action) in Action::ALL.into_iter().enumerate() {
+                add(&mut vertices, action, self.mood[index] + now[index] - rest[index]);
             }
             let opening = Lids::of(&model.rims[side], &vertices).opening();
             if self.closed {

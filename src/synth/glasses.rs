@@ -18,8 +18,12 @@ pub fn draw(canvas: &mut Canvas, origin: &Vec3, dice: &mut Dice) {
     let squareness = dice.between(2.2, 4.5);
     let thickness = if dice.chance(0.5) { dice.between(0.4, 1.5) } else { dice.between(1.5, 4.5) };
     let colour = Colour::repeat(dice.between(0.02, 0.2) + dice.sometimes(0.3, 0.1, 0.7));
-    let lens =
-        Lens { half, squareness, zoom: dice.between(0.84, 1.03), clarity: 1.0 - dice.between(0.0, 0.65).powi(2) };
+    let lens = Lens {
+        half,
+        squareness,
+        zoom: dice.between(0.84, 1.03),
+        clarity: 1.0 - dice.between(0.0, 0.65).powi(2),
+    };
     let lower_rim = dice.chance(0.8);
 
     let glare: Vec<_> = (0..dice.index(4))

@@ -48,6 +48,8 @@ pub struct Head {
     pub(super) eyeballs: [Eyeball; 2],
     /// Skin beside each eye, for the part of the lid that the texture does not show.
     pub(super) lid_colours: [Colour; 2],
+    /// The gaze that the lids of `vertices` belong to.
+    pub(super) rest_gaze: Vec3,
 }
 
 impl Head {
@@ -57,6 +59,7 @@ impl Head {
         texels: Vec<Vec2>,
         texture: Texture,
         eyeballs: [Eyeball; 2],
+        rest_gaze: Vec3,
     ) -> Self {
         let mut normals = vec![Vec3::z() * 1e-9; vertices.len()];
         for &[a, b, c] in &model.triangles {
@@ -76,7 +79,7 @@ impl Head {
             let colours: Vec<_> = around.map(|v| texture.at(texels[v])).collect();
             colours.iter().sum::<Colour>() / colours.len().max(1) as f32
         });
-        Self { vertices, normals, texels, texture, lids, eyeballs, lid_colours }
+        Self { vertices, normals, texels, texture, lids, eyeballs, lid_colours, rest_gaze }
     }
 
     /// Between the eyes, where the gaze ray starts.

@@ -176,7 +176,7 @@ impl<'a> PortraitFitter<'a> {
             .iter()
             .map(|v| pose.texel(&off_the_eye(v, &lids, 0.2 + 0.4 * pixel_size)))
             .collect();
-        let head = Head::new(model, vertices, texels, texture, eyeballs);
+        let head = Head::new(model, vertices, texels, texture, eyeballs, to_camera);
         Ok(PortraitFit { head, to_camera, pixel_size, landmarks: landmarks_in_head })
     }
 

@@ -103,7 +103,7 @@ fn painted(
             sclera: Colour::new(0.74, 0.76, 0.8).lerp(&complexion.skin, 0.25),
         }
     });
-    Head::new(model, vertices, texels, texture, eyeballs)
+    Head::new(model, vertices, texels, texture, eyeballs, Vec3::z())
 }
 
 impl Complexion {

@@ -51,7 +51,8 @@ pub fn augmented(
 /// Stretches the face above and below the eyes. People differ in the height of their brows and the
 /// length of their nose, and the network must not take those for the pitch of the head.
 fn reproportioned(picture: &Mat, input: &Normalization, dice: &mut Dice) -> Result<Mat> {
-    let (rows, row_length) = (picture.rows() as usize, (picture.cols() * picture.channels()) as usize);
+    let (rows, row_length) =
+        (picture.rows() as usize, (picture.cols() * picture.channels()) as usize);
     let eye_row = (rows - 1) as f32 / 2.0 - (input.centre_below_eyes / input.pixel_size) as f32;
     let kept = (0.007 / input.pixel_size) as f32;
     let stretch = [dice.normal(0.35), dice.normal(0.35)];
@@ -59,10 +60,12 @@ fn reproportioned(picture: &Mat, input: &Normalization, dice: &mut Dice) -> Resu
     for (row, pixels) in stretched.data_bytes_mut()?.chunks_mut(row_length).enumerate() {
         let offset = row as f32 - eye_row;
         let beyond = offset - offset.clamp(-kept, kept);
-        let from = (row as f32 + beyond * stretch[usize::from(offset > 0.0)].exp_m1()).clamp(0.0, rows as f32 - 1.001);
+        let from = (row as f32 + beyond * stretch[usize::from(offset > 0.0)].exp_m1())
+            .clamp(0.0, rows as f32 - 1.001);
         let (above, below) = source[from as usize * row_length..].split_at(row_length);
         for ((pixel, &above), &below) in pixels.iter_mut().zip(above).zip(below) {
-            *pixel = (f32::from(above) + (f32::from(below) - f32::from(above)) * from.fract() + 0.5) as u8;
+            *pixel = (f32::from(above) + (f32::from(below) - f32::from(above)) * from.fract() + 0.5)
+                as u8;
         }
     }
     Ok(stretched)

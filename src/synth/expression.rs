@@ -112,15 +112,18 @@ impl Expression {
         let mut mood = Weights::default();
         mood[Wide as usize] = dice.normal(0.17) + 0.14 + dice.sometimes(0.05, 0.0, 0.6);
         // Most portraits smile, which raises the lower lid: a negative squint lowers it again.
-        mood[Squint as usize] = dice.between(-1.05, -0.05) + dice.sometimes(0.12, 0.0, 0.9);
+        mood[Squint as usize] = dice.between(-0.95, -0.25) + dice.sometimes(0.12, 0.0, 0.9);
         mood[BrowDown as usize] = dice.sometimes(0.2, 0.0, 0.7);
         mood[BrowInnerUp as usize] = dice.sometimes(0.3, 0.0, 0.6);
         mood[BrowOuterUp as usize] = dice.sometimes(0.4, 0.0, 0.7);
+        // The landmarks that heads are fitted to vary less than real corners do.
+        mood[CornerDrop as usize] = dice.normal(0.9) + 0.2;
+        mood[Slant as usize] = dice.normal(1.1) + 0.2;
         // Few portraits have the lids and the flatter face that are common in East Asia.
         if dice.chance(0.3) {
             mood[InnerFold as usize] = dice.between(0.0, 0.2);
-            mood[CornerDrop as usize] = dice.between(0.3, 1.8);
-            mood[Slant as usize] = dice.between(0.0, 1.2);
+            mood[CornerDrop as usize] += dice.between(0.3, 1.8);
+            mood[Slant as usize] += dice.between(0.0, 0.8);
             mood[Flatten as usize] = dice.between(0.1, 0.7);
             mood[BrowOuterUp as usize] = dice.between(0.0, 0.8);
         }
@@ -134,8 +137,8 @@ impl Expression {
         let mut weights = Weights::default();
         weights[LookDown as usize] = down / 34.0;
         weights[LookUp as usize] = up / 20.0;
-        // ICT's lower lid follows the gaze by less than real ones do.
-        weights[Squint as usize] = (up - down) / 70.0;
+        // ICT's lower lid follows a look far down by less than real ones do.
+        weights[Squint as usize] = -(down - 15.0).max(0.0) / 50.0;
         weights[LookIn as usize] = (-sign * yaw / 55.0).max(0.0);
         weights[LookOut as usize] = (sign * yaw / 55.0).max(0.0);
         weights

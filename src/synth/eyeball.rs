@@ -11,8 +11,9 @@ const REFRACTIVE_INDEX: f32 = 1.376;
 const IRIS_DEPTH: f32 = 0.6;
 /// From the middle of the lids' rims back to the plane of the limbus.
 const LIMBUS_DEPTH: f32 = 1.6;
-/// From the point that the eye turns about to the limbus, for turns sideways and up or down.
-const LEVER: [f32; 2] = [10.4, 9.6];
+/// From the point that the eye turns about to the limbus, for turns sideways and up or down. The
+/// eye is no ball joint: it turns sideways about a point behind its middle.
+const LEVER: [f32; 2] = [11.9, 9.6];
 
 /// What a person's eye is like, whatever it looks at.
 #[derive(Clone)]

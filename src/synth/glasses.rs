@@ -5,8 +5,8 @@ use std::f32::consts::TAU;
 use super::canvas::Canvas;
 use super::{Colour, Dice, SIDES, Vec2, Vec3, bell};
 
-/// Draws a random pair on the face around `origin`.
-pub fn draw(canvas: &mut Canvas, origin: &Vec3, dice: &mut Dice) {
+/// Draws a random pair, whose lenses magnify by `zoom`, on the face around `origin`.
+pub fn draw(canvas: &mut Canvas, origin: &Vec3, zoom: f32, dice: &mut Dice) {
     let half = Vec2::new(dice.between(22.0, 27.0), dice.between(12.0, 22.0));
     let bridge = dice.between(7.0, 10.0);
     let centre = origin
@@ -18,12 +18,7 @@ pub fn draw(canvas: &mut Canvas, origin: &Vec3, dice: &mut Dice) {
     let squareness = dice.between(2.2, 4.5);
     let thickness = if dice.chance(0.5) { dice.between(0.4, 1.5) } else { dice.between(1.5, 4.5) };
     let colour = Colour::repeat(dice.between(0.02, 0.2) + dice.sometimes(0.3, 0.1, 0.7));
-    let lens = Lens {
-        half,
-        squareness,
-        zoom: dice.between(0.84, 1.03),
-        clarity: 1.0 - dice.between(0.0, 0.65).powi(2),
-    };
+    let lens = Lens { half, squareness, zoom, clarity: 1.0 - dice.between(0.0, 0.65).powi(2) };
     let lower_rim = dice.chance(0.8);
 
     let glare: Vec<_> = (0..dice.index(4))

@@ -20,10 +20,10 @@ pub struct Viewpoint {
 }
 
 pub fn render(model: &HeadModel, head: &Head, scene: &Scene, from: &Viewpoint) -> Result<Frame> {
-    let vertices = scene.expression.apply(model, head, &(scene.target - head.origin()));
+    let aim = scene.aim(&head.origin());
+    let vertices = scene.expression.apply(model, head, &(aim - head.origin()));
     let lids = model.rims.each_ref().map(|rim| Lids::of(rim, &vertices));
-    let eyes =
-        head.eyeballs.each_ref().map(|ball| TurnedEye::new(ball, &scene.eyes, &scene.target));
+    let eyes = head.eyeballs.each_ref().map(|ball| TurnedEye::new(ball, &scene.eyes, &aim));
     let mut canvas = Canvas::new(from.position, &from.view, SUPERSAMPLING);
 
     for (index, fragment) in canvas.rasterize(&vertices, &model.triangles).into_iter().enumerate() {
@@ -79,8 +79,8 @@ pub fn render(model: &HeadModel, head: &Head, scene: &Scene, from: &Viewpoint) -
     if scene.fringe {
         hair::draw_fringe(&mut canvas, &head.origin(), &mut dice);
     }
-    if scene.glasses {
-        glasses::draw(&mut canvas, &head.origin(), &mut dice);
+    if let Some(zoom) = scene.glasses {
+        glasses::draw(&mut canvas, &head.origin(), zoom, &mut dice);
     }
     developed(&canvas, from.view.size)
 }

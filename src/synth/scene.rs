@@ -4,7 +4,7 @@ use super::expression::Expression;
 use super::eyeball::EyeStyle;
 use super::hair::Lashes;
 use super::light::Light;
-use super::{Colour, Dice, Vec3};
+use super::{Colour, Dice, Vec3, heading, yaw_and_pitch};
 
 /// How the skin right around the eye's opening looks.
 #[derive(Clone)]
@@ -28,7 +28,8 @@ pub struct Scene {
     pub(super) eyes: EyeStyle,
     pub(super) lids: LidStyle,
     pub(super) lashes: Lashes,
-    pub(super) glasses: bool,
+    /// How much their lenses magnify.
+    pub(super) glasses: Option<f32>,
     pub(super) fringe: bool,
     pub(super) background: Colour,
     /// Seeds the details: single hairs and the glasses' shape.
@@ -51,7 +52,7 @@ impl Scene {
                 unfolded_gain: 1.0,
             },
             lashes: Lashes::plain(),
-            glasses: false,
+            glasses: None,
             fringe: false,
             background: Colour::new(0.62, 0.58, 0.54),
             seed: 0,
@@ -77,11 +78,18 @@ impl Scene {
                 unfolded_gain: dice.between(0.85, 1.25),
             },
             lashes: Lashes::random(dice),
-            glasses: dice.chance(0.25),
-            fringe: dice.chance(0.15),
+            glasses: dice.chance(0.22).then(|| dice.between(0.82, 1.02)),
+            fringe: dice.chance(0.08),
             background: Colour::repeat(dice.between(0.0, 1.0).powi(2)),
             seed: dice.index(usize::MAX) as u64,
         }
+    }
+
+    /// Where the eyes at `origin` point. Behind a lens that shrinks, they turn less far.
+    pub(super) fn aim(&self, origin: &Vec3) -> Vec3 {
+        let (yaw, pitch) = yaw_and_pitch(&(self.target - origin));
+        let zoom = self.glasses.unwrap_or(1.0);
+        origin + heading(yaw * zoom, pitch * zoom) * (self.target - origin).norm()
     }
 
     pub fn eyes_closed(&self) -> bool {

@@ -67,9 +67,9 @@ pub fn load_or_render(job: &Job) -> Result<Vec<Render>> {
 fn random_render(people: &People, input: &Normalization, dice: &mut Dice) -> Result<Render> {
     let head = people.choose(dice);
     let to_camera = if dice.chance(0.7) {
-        heading(dice.between(-40.0, 40.0), dice.normal(10.0))
+        heading(dice.between(-40.0, 40.0), dice.normal(8.0))
     } else {
-        heading(dice.between(-62.0, 62.0), dice.between(-35.0, 35.0))
+        heading(dice.between(-62.0, 62.0), dice.normal(16.0).clamp(-40.0, 40.0))
     };
     let position = head.origin() + to_camera * dice.between(18.0, 50.0).powi(2);
     let gaze = random_gaze(&to_camera, dice);
@@ -82,7 +82,7 @@ fn random_render(people: &People, input: &Normalization, dice: &mut Dice) -> Res
         &(Vec3::x() + dice.vector(0.03)).cast(),
         &Vec3::y().cast(),
     );
-    view.focal *= f64::from(dice.normal(0.045).exp());
+    view.focal *= f64::from(dice.normal(0.03).exp());
     view.size = view.size.map(|side| side + 2 * MARGIN);
     let Angles { pitch, yaw } = Angles::of(&(view.camera_from_view.inverse() * gaze.cast()));
 

@@ -49,9 +49,9 @@ impl Preset {
                 widths: [16, 32, 64, 96, 128],
                 blocks_per_level: 1,
                 pyramid_width: 32,
-                attention_width: 64,
+                attention_width: 32,
                 attention_blocks: 2,
-                heads: 2,
+                heads: 1,
             },
         }
     }

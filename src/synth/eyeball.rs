@@ -11,6 +11,8 @@ const REFRACTIVE_INDEX: f32 = 1.376;
 const IRIS_DEPTH: f32 = 0.6;
 /// From the middle of the lids' rims back to the plane of the limbus.
 const LIMBUS_DEPTH: f32 = 1.6;
+/// Without this lift, real eyes read about 2° higher than they look.
+const LIFT: f32 = 0.25;
 /// From the point that the eye turns about to the limbus, for turns sideways and up or down. The
 /// eye is no ball joint: it turns sideways about a point behind its middle.
 const LEVER: [f32; 2] = [11.9, 9.6];
@@ -103,7 +105,7 @@ pub struct TurnedEye<'a> {
 impl<'a> TurnedEye<'a> {
     pub fn new(ball: &'a Eyeball, style: &'a EyeStyle, target: &Vec3) -> Self {
         let axis = (target - ball.limbus + Vec3::z() * LEVER[0]).normalize();
-        let limbus = ball.limbus + Eyeball::travel(&axis) + Vec3::z() * style.forward;
+        let limbus = ball.limbus + Eyeball::travel(&axis) + Vec3::new(0.0, LIFT, style.forward);
         let iris_radius = ball.iris_radius * style.iris_scale;
         let centre = |radius: f32| limbus - axis * (radius.powi(2) - iris_radius.powi(2)).sqrt();
         Self {

@@ -11,9 +11,9 @@ pub fn draw(canvas: &mut Canvas, origin: &Vec3, zoom: f32, dice: &mut Dice) {
     let bridge = dice.between(7.0, 10.0);
     let centre = origin
         + Vec3::new(
-            0.0,
+            dice.normal(1.2),
             -dice.between(0.15, 0.45) * half.y + dice.between(-2.5, 7.5),
-            dice.between(15.0, 27.0),
+            dice.between(16.0, 29.0),
         );
     let squareness = dice.between(2.2, 4.5);
     let thickness = if dice.chance(0.5) { dice.between(0.4, 1.5) } else { dice.between(1.5, 4.5) };
@@ -28,7 +28,10 @@ pub fn draw(canvas: &mut Canvas, origin: &Vec3, zoom: f32, dice: &mut Dice) {
             strength: dice.between(0.2, 0.85).powi(2),
         })
         .collect();
-    let centres = SIDES.map(|sign| centre + Vec3::x() * sign * (half.x + bridge));
+    let across = Vec3::new(half.x + bridge, dice.normal(0.9), dice.normal(1.2));
+    let centres = SIDES.map(|sign| centre + across * sign);
+    let (shadow, pad) = (dice.sometimes(0.5, 0.02, 0.12), dice.sometimes(0.5, 0.3, 1.5));
+    let shadow_offset = Vec3::new(dice.normal(4.0), dice.between(-9.0, 0.0), -4.0);
     for centre in &centres {
         lens.draw(canvas, centre, &glare);
     }
@@ -36,6 +39,13 @@ pub fn draw(canvas: &mut Canvas, origin: &Vec3, zoom: f32, dice: &mut Dice) {
         let rim: Vec<_> = (0..=32)
             .map(|step| centre + lens.outline(step as f32 / 32.0 * TAU).push(0.0))
             .collect();
+        for blur in [-0.8, -0.3, 0.3, 0.8] {
+            let cast: Vec<_> =
+                rim.iter().map(|point| point + shadow_offset + Vec3::y() * blur).collect();
+            canvas.stroke(&cast, shadow, Colour::zeros());
+        }
+        let on_nose = centre + Vec3::new(-sign * (half.x + 1.5), -3.0, -4.0);
+        canvas.stroke(&[on_nose, on_nose + Vec3::new(sign * 2.0, -8.0, 0.0)], pad, colour);
         canvas.stroke(&rim[..=16], thickness, colour);
         canvas.stroke(&rim[16..], if lower_rim { thickness } else { 0.3 }, colour);
         let hinge = centre + Vec3::new(sign * half.x, half.y * 0.45, 0.0);

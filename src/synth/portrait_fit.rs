@@ -19,6 +19,7 @@ const FIELD_OF_VIEW_DEG: f64 = 2.0;
 const MAX_TURN_DEG: f32 = 20.0;
 /// Landmarks below this height move with the mouth.
 const LOWEST_RIGID: f32 = -12.0;
+const MAX_BRIDGE_CONTRAST: f32 = 0.15;
 const SELLION: usize = 168;
 /// Widths of the warps that remove what the identity shapes leave, for the face and the lids.
 const FACE_WARP: f32 = 14.0;
@@ -145,6 +146,10 @@ impl<'a> PortraitFitter<'a> {
 
         let texture = Texture::of(portrait.bgr())?;
         let lids = model.rims.each_ref().map(|rim| Lids::of(rim, &vertices));
+        // Their frame would lie on the skin, and teach a wrong parallax.
+        let bridge =
+            bridge_contrast(&texture, &pose, (lids[0].centre().y + lids[1].centre().y) / 2.0);
+        ensure!(bridge < MAX_BRIDGE_CONTRAST, "the person wears glasses");
         let eyeball = |side: usize| -> Result<Eyeball> {
             let lids = &lids[side];
             ensure!(lids.opening() > 4.8, "an eye is nearly shut");
@@ -258,6 +263,22 @@ fn warp(vertices: &mut [Vec3], pulls: Vec<(Vec3, Vec3)>, width: f32, slack: f32)
         *vertex += shift.push(0.0);
     }
     Ok(())
+}
+
+/// How much the sharpest line across the bridge of the nose stands out from the skin around it.
+fn bridge_contrast(texture: &Texture, pose: &Pose, eye_height: f32) -> f32 {
+    const BRIDGE_Z: f32 = 110.0;
+    let brightness = |x: i32, height: f32| {
+        texture.at(pose.texel(&Vec3::new(x as f32, eye_height + height, BRIDGE_Z))).sum()
+    };
+    let contrast = |x: i32| {
+        let line = |height: f32| {
+            let around = (brightness(x, height - 2.0) + brightness(x, height + 2.0)) / 2.0;
+            (brightness(x, height) - around).abs() / (around + 0.3)
+        };
+        (-12..=24).map(|step| line(step as f32 * 0.5)).fold(0.0, f32::max)
+    };
+    (-6..=6).map(contrast).sum::<f32>() / 13.0
 }
 
 /// Steps away from the opening, so that the portrait's own eye does not bleed onto the lids.

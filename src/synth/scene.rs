@@ -78,7 +78,7 @@ impl Scene {
                 unfolded_gain: dice.between(0.85, 1.25),
             },
             lashes: Lashes::random(dice),
-            glasses: dice.chance(0.22).then(|| dice.between(0.82, 1.02)),
+            glasses: dice.chance(0.35).then(|| dice.between(0.82, 1.02)),
             fringe: dice.chance(0.08),
             background: Colour::repeat(dice.between(0.0, 1.0).powi(2)),
             seed: dice.index(usize::MAX) as u64,

@@ -20,7 +20,7 @@ pub struct Recipe {
     #[arg(long, value_enum, default_value_t = Preset::Compact)]
     pub preset: Preset,
     /// How many different pictures to render
-    #[arg(long, default_value_t = 400_000, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, default_value_t = 240_000, value_parser = clap::value_parser!(u32).range(1..))]
     pub renders: u32,
     /// How many batches to train on
     #[arg(long, default_value_t = 30_000, value_parser = clap::value_parser!(u32).range(1..))]

@@ -20,6 +20,8 @@ pub struct Perception {
 impl Perception {
     pub fn load(settings: &Settings) -> Result<Self> {
         let device = settings.device.parse::<DeviceChoice>()?.resolve()?;
+        // Its thread pool costs more than it saves on pictures the size of a face.
+        opencv::core::set_num_threads(1)?;
         let weights = match settings.model.as_str() {
             "" => assets::packaged_weights()?,
             path => path.into(),
@@ -45,8 +47,10 @@ impl Perception {
         max_distance: f64,
     ) -> Result<Vec<FaceReport>> {
         // More threads make a network this small no faster, and take a robot's other cores.
-        // The setting belongs to the calling thread.
-        tch::set_num_threads(1);
+        // The setting belongs to the calling thread, and changing it empties libtorch's caches.
+        if tch::get_num_threads() != 1 {
+            tch::set_num_threads(1);
+        }
         let faces = self.tracker.update(frame, camera, time, max_distance)?;
         let heads: Vec<_> = faces.iter().map(|face| &face.head).collect();
         let gazes = gaze::estimate(&self.model, frame, camera, &heads)?;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use prap_gaze::camera::{Camera, CameraSource};
-use prap_gaze::settings::{Settings, parse_change, read_parameter_file};
+use prap_gaze::settings::{Parameter, Settings, parse_change, read_parameter_file};
 
 /// Marks an error in how the program was called, for exit status 2.
 #[derive(Debug)]
@@ -36,9 +36,13 @@ impl Options {
     pub fn settings(&self) -> Result<Settings> {
         let mut settings = Settings::default();
         if let Some(path) = &self.config {
-            settings = settings
-                .with(read_parameter_file(path)?)
-                .with_context(|| format!("cannot use {}", path.display()))?;
+            let mut changes = read_parameter_file(path)?;
+            // As in the node: the file may hold other nodes' parameters under /**.
+            changes.retain(|(name, _)| {
+                Parameter::named(name).inspect_err(|error| eprintln!("ignored: {error}")).is_ok()
+            });
+            settings =
+                settings.with(changes).with_context(|| format!("cannot use {}", path.display()))?;
         }
         let fov = self.fov.map(|degrees| ("camera_fov_deg".to_owned(), degrees.into()));
         settings.with(self.set.iter().cloned().chain(fov)).context(WrongCall)

@@ -1,0 +1,127 @@
+//! Times the library beside Intel's Open Model Zoo gaze pipeline, frame by frame, on one thread
+//! in f32. Decoding is left out.
+//!
+//!     ./run cargo bench --bench beside_intel -- INTEL_MODELS VIDEO...
+
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use opencv::core::{Mat, Rect, Size, Vec3b};
+use opencv::imgproc;
+use opencv::prelude::*;
+use openvino::{Core, DeviceType, InferRequest, RwPropertyKey, Tensor};
+use prap_gaze::camera::Camera;
+use prap_gaze::perception::Perception;
+use prap_gaze::settings::Settings;
+use prap_gaze::video::VideoReader;
+
+struct Intel {
+    detection: InferRequest,
+    head_pose: InferRequest,
+    landmarks: InferRequest,
+    gaze: InferRequest,
+}
+
+impl Intel {
+    fn load(folder: &Path) -> Result<Self> {
+        let mut core = Core::new()?;
+        core.set_property(&DeviceType::CPU, &RwPropertyKey::HintInferencePrecision, "f32")?;
+        core.set_property(&DeviceType::CPU, &RwPropertyKey::InferenceNumThreads, "1")?;
+        let mut load = |name: &str| -> Result<InferRequest> {
+            let [xml, bin] =
+                ["xml", "bin"].map(|extension| format!("{}/{name}.{extension}", folder.display()));
+            let model = core.read_model_from_file(&xml, &bin).context(xml)?;
+            Ok(core.compile_model(&model, DeviceType::CPU)?.create_infer_request()?)
+        };
+        Ok(Self {
+            detection: load("face-detection-retail-0004")?,
+            head_pose: load("head-pose-estimation-adas-0001")?,
+            landmarks: load("landmarks-regression-retail-0009")?,
+            gaze: load("gaze-estimation-adas-0002")?,
+        })
+    }
+
+    /// Returns the number of faces that got a gaze.
+    fn run(&mut self, image: &Mat) -> Result<usize> {
+        let whole = Rect::new(0, 0, image.cols(), image.rows());
+        let infer = |request: &mut InferRequest, region: Rect, side: i32| -> Result<Vec<f32>> {
+            fill(request.get_input_tensor()?, image, region, side)?;
+            request.infer()?;
+            Ok(request.get_output_tensor_by_index(0)?.get_data()?.to_vec())
+        };
+        let point = |within: Rect, share: &[f32]| {
+            within.tl()
+                + opencv::core::Point::new(
+                    (share[0] * within.width as f32) as i32,
+                    (share[1] * within.height as f32) as i32,
+                )
+        };
+        let mut count = 0;
+        for row in infer(&mut self.detection, whole, 300)?
+            .chunks(7)
+            .take_while(|row| row[0] >= 0.0 && row[2] > 0.5)
+        {
+            let face = Rect::from_points(point(whole, &row[3..]), point(whole, &row[5..])) & whole;
+            infer(&mut self.head_pose, face, 60)?;
+            for (index, name) in ["fc_y", "fc_p", "fc_r"].into_iter().enumerate() {
+                let angle = self.head_pose.get_tensor(name)?.get_data::<f32>()?[0];
+                self.gaze.get_tensor("head_pose_angles")?.get_data_mut()?[index] = angle;
+            }
+            let marks = infer(&mut self.landmarks, face, 48)?;
+            let eyes = [point(face, &marks), point(face, &marks[2..])];
+            let side = (0.8 * (eyes[0] - eyes[1]).norm()).max(2.0) as i32;
+            for (eye, name) in eyes.into_iter().zip(["left_eye_image", "right_eye_image"]) {
+                let region = Rect::new(eye.x - side / 2, eye.y - side / 2, side, side) & whole;
+                fill(self.gaze.get_tensor(name)?, image, region, 60)?;
+            }
+            self.gaze.infer()?;
+            count += 1;
+        }
+        Ok(count)
+    }
+}
+
+/// Writes a region of the image into a tensor, as square planes of blue, green and red.
+fn fill(mut tensor: Tensor, image: &Mat, region: Rect, side: i32) -> Result<()> {
+    let mut small = Mat::default();
+    imgproc::resize_def(&image.roi(region)?, &mut small, Size::new(side, side))?;
+    let pixels = small.data_typed::<Vec3b>()?;
+    for (channel, plane) in tensor.get_data_mut::<f32>()?.chunks_mut(pixels.len()).enumerate() {
+        plane.iter_mut().zip(pixels).for_each(|(value, pixel)| *value = pixel[channel].into());
+    }
+    Ok(())
+}
+
+fn main() -> Result<()> {
+    let arguments: Vec<_> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    let (models, videos) = arguments.split_first().context("usage: INTEL_MODELS VIDEO...")?;
+    let settings = Settings::default();
+    // First, because it also loads OpenVINO.
+    let mut perception = Perception::load(&settings)?;
+    let mut intel = Intel::load(models.as_ref())?;
+    println!(
+        "| video | size | our faces | our ms | Intel's faces | Intel's ms |\n|---|---|---|---|---|---|"
+    );
+    for video in videos.iter().map(Path::new) {
+        let (mut reader, mut sums, mut frames, mut size) =
+            (VideoReader::open(video)?, [0.0; 4], 0.0, [0; 2]);
+        perception.restart();
+        while let Some((time, frame)) = reader.read()? {
+            size = frame.size();
+            let camera = Camera::with_field_of_view(size, settings.camera_fov_deg);
+            let start = Instant::now();
+            sums[0] +=
+                perception.next_frame(&frame, &camera, time, settings.max_distance)?.len() as f64;
+            sums[1] += start.elapsed().as_secs_f64() * 1e3;
+            let start = Instant::now();
+            sums[2] += intel.run(frame.bgr())? as f64;
+            sums[3] += start.elapsed().as_secs_f64() * 1e3;
+            frames += 1.0;
+        }
+        let (name, means) =
+            (video.file_name().unwrap_or_default(), sums.map(|sum| format!("{:.1}", sum / frames)));
+        println!("| {} | {} × {} | {} |", name.display(), size[0], size[1], means.join(" | "));
+    }
+    Ok(())
+}

@@ -12,8 +12,8 @@ use crate::camera::Frame;
 const INPUT: i32 = 192;
 const ANCHOR_STRIDE: usize = 4;
 const NUMBERS_PER_ANCHOR: usize = 16;
-/// A probability of 0.45. Lenient, because the landmark model checks every detection.
-const MIN_LOGIT: f32 = -0.2;
+/// A probability of 0.6, as in MediaPipe.
+const MIN_LOGIT: f32 = 0.4;
 /// The model finds faces down to this share of its window's side.
 const SMALLEST_SHARE: f64 = 1.0 / 18.0;
 

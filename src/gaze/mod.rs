@@ -15,6 +15,8 @@ use crate::network::Model;
 
 /// Turned farther than this from the camera, a head hides its eyes and is unlike any in training.
 const MAX_HEAD_TURN_DEG: f64 = 70.0;
+/// The points around an eye's middle, in metres to the left and up, that must be in the image.
+const EYE_EXTENT: [[f64; 2]; 4] = [[0.012, 0.0], [-0.012, 0.0], [0.0, 0.012], [0.0, -0.008]];
 /// Beyond this a ray says nothing that a planner could use.
 const MAX_SIGMA_DEG: f64 = 20.0;
 
@@ -48,7 +50,11 @@ pub fn estimate(
     }
     let mut gazes = Vec::new();
     for ((head, view), prediction) in heads.iter().zip(views).zip(model.predict(&input)?) {
-        let eyes = camera.project(&head.eyes.map(|eye| eye.coords))?;
+        let around_eyes = head.eyes.iter().flat_map(|eye| {
+            EYE_EXTENT
+                .map(|[left, up]| eye.coords + head.camera_from_face * Vector3::new(0.0, left, up))
+        });
+        let eyes = camera.project(&around_eyes.collect::<Vec<_>>())?;
         let turn = head.forward().angle(&-head.origin().coords).to_degrees();
         let visible = eyes.iter().all(|eye| camera.sees(eye)) && turn <= MAX_HEAD_TURN_DEG;
         let eyes_closed = visible && prediction.closed_probability > 0.5;

@@ -86,7 +86,7 @@ def test_an_input_is_never_overwritten(cli, tmp_path, option):
 
 def test_evaluate_measures_against_the_labels(cli, poses, tmp_path):
     poses["robot"].save(tmp_path / "a.png")
-    rows = ["file,split,pitch_deg,yaw_deg", "a.png,right,0,0", "a.png,wrong,0,30"]
+    rows = ["File, Split, Pitch deg, Yaw deg", "a.png,right,0,0", " ", "a.png,wrong,0,30"]
     (tmp_path / "labels.csv").write_text("\n".join(rows))
 
     def error(split):
@@ -95,3 +95,5 @@ def test_evaluate_measures_against_the_labels(cli, poses, tmp_path):
 
     assert error("right") < 5 and 25 < error("wrong") < 35
     assert "no rows" in cli("evaluate", tmp_path, "--split", "other", status=1).stderr
+    (tmp_path / "labels.csv").write_text("file,pitch,yaw\na.png,0,0")
+    assert "pitch_deg" in cli("evaluate", tmp_path, status=1).stderr

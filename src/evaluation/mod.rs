@@ -1,13 +1,15 @@
 //! Measures the whole line on a folder of labelled pictures.
 
+mod labels;
 mod metrics;
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use nalgebra::Vector3;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
+pub use labels::{Label, read_labels};
 pub use metrics::Metrics;
 
 use crate::attention::{Targets, judge_picture};
@@ -16,21 +18,6 @@ use crate::gaze::Angles;
 use crate::perception::Perception;
 use crate::report::FaceReport;
 use crate::settings::Settings;
-
-/// A row of `labels.csv`. Only `file` is required.
-#[derive(Clone, Debug, Deserialize)]
-pub struct Label {
-    file: String,
-    split: Option<String>,
-    pitch_deg: Option<f64>,
-    yaw_deg: Option<f64>,
-    eye_contact: Option<u8>,
-    eyes_closed: Option<u8>,
-    x0: Option<f64>,
-    y0: Option<f64>,
-    x1: Option<f64>,
-    y1: Option<f64>,
-}
 
 /// A label beside what the pipeline said. Angles are from the line between the eyes and the lens.
 #[derive(Debug, Default, Serialize)]
@@ -49,31 +36,6 @@ pub struct Outcome {
     distance: Option<f64>,
     contact: bool,
     closed: bool,
-}
-
-/// The labels of a data set, or of one of its splits.
-pub fn read_labels(folder: &Path, split: Option<&str>) -> Result<Vec<Label>> {
-    let path = folder.join("labels.csv");
-    let read = || -> Result<Vec<Label>> {
-        let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).from_path(&path)?;
-        let mut labels = reader.deserialize().collect::<Result<Vec<Label>, _>>()?;
-        labels.retain(|label| {
-            !label.file.is_empty() && split.is_none_or(|_| label.split.as_deref() == split)
-        });
-        ensure!(
-            !labels.is_empty(),
-            "it has no rows{}",
-            split.map(|name| format!(" in split {name:?}")).unwrap_or_default()
-        );
-        for Label { file, pitch_deg, yaw_deg, .. } in &labels {
-            ensure!(
-                pitch_deg.iter().chain(yaw_deg).all(|angle| angle.is_finite()),
-                "an angle of {file} is not a number"
-            );
-        }
-        Ok(labels)
-    };
-    read().with_context(|| format!("cannot use {}", path.display()))
 }
 
 impl Label {
@@ -122,8 +84,8 @@ impl Label {
             file: self.file.clone(),
             true_pitch_deg: self.pitch_deg,
             true_yaw_deg: self.yaw_deg,
-            true_contact: self.eye_contact.map(|flag| flag != 0),
-            true_closed: self.eyes_closed.map(|flag| flag != 0),
+            true_contact: self.eye_contact.map(|flag| flag != 0.0),
+            true_closed: self.eyes_closed.map(|flag| flag != 0.0),
             ..Default::default()
         }
     }

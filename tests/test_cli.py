@@ -63,7 +63,7 @@ def test_one_bad_file_is_named_and_the_others_are_processed(cli, poses, tmp_path
 
 
 def test_eyes_outside_the_picture_give_no_ray(cli, poses, tmp_path):
-    for left in range(290, 330, 4):
+    for left in range(278, 322, 4):
         poses["robot"].crop((left, 0, 640, 480)).save(tmp_path / f"{left}.png")
     lines = cli("analyze", tmp_path, "--fov", 36).lines
     rays = [any(face["direction"] for face in line["faces"]) for line in lines]

@@ -1,9 +1,11 @@
 """The packaged weights and the face models on real pictures, and the trainer on its material."""
 
+import math
 import shutil
 import subprocess
 
 import pytest
+from PIL import Image as Picture
 from rig import BIN
 
 
@@ -87,3 +89,22 @@ def test_the_paper_preset_trains_and_runs(cli, material, poses, tmp_path):
     poses["robot"].save(tmp_path / "face.png")
     model = f"model={tmp_path}/weights.safetensors"
     assert cli("analyze", tmp_path / "face.png", "--set", model).lines[0]["faces"]
+
+
+def test_real_faces_are_found_from_30_cm_to_4_m_at_720p(cli, shared, tmp_path):
+    portraits = sorted((shared / "data/london/images").glob("*front.jpg"))[:12]
+    focal, distances = 640 / math.tan(math.radians(35)), [0.3, 1.0, 2.0, 3.0, 3.8]
+    for index, path in enumerate(portraits):
+        portrait = Picture.open(path)
+        # Nobody measured these faces, so each is given the size that it is taken for up close.
+        [near] = cli("analyze", path, "--fov", 12).lines[0]["faces"]
+        metres = near["origin"][2] * 2 * math.tan(math.radians(6))
+        for distance in distances:
+            scale = focal * metres / distance / portrait.width
+            small = portrait.resize([round(side * scale) for side in portrait.size])
+            scene = Picture.new("RGB", (1280, 720), "gray")
+            scene.paste(small, ((1280 - small.width) // 2, (720 - small.height) // 2))
+            scene.save(tmp_path / f"{index:02}_{distance}.png")
+    lines = cli("analyze", tmp_path, "--fov", 70).lines
+    found = [[face["origin"][2] for face in line["faces"]] for line in lines]
+    assert found == [[pytest.approx(distance, rel=0.1)] for distance in distances] * len(portraits)

@@ -17,6 +17,8 @@ use crate::network::Model;
 const MAX_HEAD_TURN_DEG: f64 = 70.0;
 /// The points around an eye's middle, in metres to the left and up, that must be in the image.
 const EYE_EXTENT: [[f64; 2]; 4] = [[0.012, 0.0], [-0.012, 0.0], [0.0, 0.012], [0.0, -0.008]];
+/// Low, because only one training picture in twenty has closed eyes.
+const CLOSED_ABOVE: f64 = 0.1;
 /// Beyond this a ray says nothing that a planner could use.
 const MAX_SIGMA_DEG: f64 = 20.0;
 
@@ -57,7 +59,7 @@ pub fn estimate(
         let eyes = camera.project(&around_eyes.collect::<Vec<_>>())?;
         let turn = head.forward().angle(&-head.origin().coords).to_degrees();
         let visible = eyes.iter().all(|eye| camera.sees(eye)) && turn <= MAX_HEAD_TURN_DEG;
-        let eyes_closed = visible && prediction.closed_probability > 0.5;
+        let eyes_closed = visible && prediction.closed_probability > CLOSED_ABOVE;
         let known = visible && !eyes_closed && prediction.sigma_deg <= MAX_SIGMA_DEG;
         let direction = view.camera_from_view * prediction.angles.direction();
         gazes.push(Gaze {

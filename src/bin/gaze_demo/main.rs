@@ -1,6 +1,8 @@
 //! Plays a video or a camera through a real `gaze_node`, prints the events that it publishes,
 //! and saves its debug images as a video.
 
+#[path = "../gaze_node/image_message.rs"]
+mod image_message;
 mod node_process;
 
 use std::path::PathBuf;
@@ -12,8 +14,6 @@ use anyhow::{Result, ensure};
 use clap::Parser;
 use futures::stream::LocalBoxStream;
 use futures::{FutureExt, StreamExt};
-use opencv::prelude::*;
-use prap_gaze::camera::encoding::RawImage;
 use prap_gaze::camera::{Camera, Frame};
 use prap_gaze::video::{VideoReader, VideoWriter};
 use r2r::prap_gaze::msg::AttentionEvent;
@@ -25,6 +25,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use node_process::NodeProcess;
 
 const PATIENCE: Duration = Duration::from_secs(30);
+const DISCOVERY_POLL: Duration = Duration::from_millis(200);
 /// An image is sent again after this long, since the first may come before discovery is complete.
 const RESEND: Duration = Duration::from_secs(1);
 
@@ -124,22 +125,17 @@ impl Client {
             Header { stamp: Clock::to_builtin_time(&time), frame_id: "camera_optical".into() };
         let started = Instant::now();
         loop {
-            self.publish(frame, &header)?;
+            let mut wait = DISCOVERY_POLL;
+            if self.is_heard()? {
+                self.publish(frame, &header)?;
+                wait = RESEND;
+            }
             let sent = Instant::now();
-            while sent.elapsed() < RESEND {
+            while sent.elapsed() < wait {
                 self.spin();
                 let answer = self.debug_images.next().now_or_never().flatten();
-                if let Some(Image { encoding, width, height, step, data, .. }) =
-                    answer.filter(|image| image.header == header)
-                {
-                    return RawImage {
-                        encoding: &encoding,
-                        size: [width, height],
-                        step,
-                        big_endian: false,
-                        data: &data,
-                    }
-                    .decode();
+                if let Some(image) = answer.filter(|image| image.header == header) {
+                    return image_message::decode(&image);
                 }
             }
             ensure!(
@@ -147,6 +143,15 @@ impl Client {
                 "gaze_node does not answer"
             );
         }
+    }
+
+    fn is_heard(&self) -> Result<bool> {
+        let info_readers = self
+            .infos
+            .as_ref()
+            .map(|(_, infos)| infos.get_inter_process_subscription_count())
+            .transpose()?;
+        Ok(self.images.get_inter_process_subscription_count()? > 0 && info_readers != Some(0))
     }
 
     fn publish(&self, frame: &Frame, header: &Header) -> Result<()> {
@@ -163,16 +168,7 @@ impl Client {
                 ..Default::default()
             })?;
         }
-        let (encoding, data) = ("bgr8".to_owned(), frame.bgr().data_bytes()?.to_vec());
-        Ok(self.images.publish(&Image {
-            header: header.clone(),
-            width,
-            height,
-            encoding,
-            is_bigendian: 0,
-            step: 3 * width,
-            data,
-        })?)
+        Ok(self.images.publish(&image_message::encode(frame, header)?)?)
     }
 
     /// Serves ROS for a moment, and prints the events that have come.

@@ -2,6 +2,7 @@
 
 mod calibration;
 mod camera_input;
+mod image_message;
 mod log;
 mod mailbox;
 mod messages;

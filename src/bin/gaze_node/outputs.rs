@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use nalgebra::Point3;
-use opencv::prelude::*;
 use prap_gaze::camera::Frame;
 use prap_gaze::report::{Event, FaceReport};
 use r2r::geometry_msgs::msg::PointStamped;
@@ -11,7 +10,7 @@ use r2r::sensor_msgs::msg::Image;
 use r2r::std_msgs::msg::{Bool, Header};
 use r2r::{Node, Publisher, QosProfile};
 
-use crate::messages;
+use crate::{image_message, messages};
 
 pub struct Outputs {
     faces: Publisher<FaceGazeArray>,
@@ -66,18 +65,7 @@ impl Outputs {
     /// Draws and publishes only while somebody subscribes.
     pub fn debug_image(&self, header: &Header, draw: impl FnOnce() -> Result<Frame>) -> Result<()> {
         if self.debug_image.get_inter_process_subscription_count()? > 0 {
-            let frame = draw()?;
-            let ([width, height], data) = (frame.size(), frame.bgr().data_bytes()?.to_vec());
-            let (header, encoding) = (header.clone(), "bgr8".to_owned());
-            self.debug_image.publish(&Image {
-                header,
-                width,
-                height,
-                encoding,
-                is_bigendian: 0,
-                step: 3 * width,
-                data,
-            })?;
+            self.debug_image.publish(&image_message::encode(&draw()?, header)?)?;
         }
         Ok(())
     }

@@ -2,13 +2,13 @@
 
 use anyhow::{Context, Result};
 use prap_gaze::attention::{Attention, Targets};
-use prap_gaze::camera::encoding::RawImage;
 use prap_gaze::camera::{Camera, Frame};
 use prap_gaze::draw::annotated;
 use prap_gaze::perception::Perception;
 use r2r::Node;
 use r2r::std_msgs::msg::Header;
 
+use crate::image_message;
 use crate::log::{self, Warnings};
 use crate::mailbox::{Arrival, Mailbox, Picture};
 use crate::outputs::Outputs;
@@ -93,15 +93,6 @@ impl Worker {
 fn decode(picture: &Picture) -> Result<(&Header, Frame)> {
     Ok(match picture {
         Picture::Compressed(image) => (&image.header, Frame::decode(&image.data)?),
-        Picture::Raw(image) => {
-            let raw = RawImage {
-                encoding: &image.encoding,
-                size: [image.width, image.height],
-                step: image.step,
-                big_endian: image.is_bigendian != 0,
-                data: &image.data,
-            };
-            (&image.header, raw.decode()?)
-        }
+        Picture::Raw(image) => (&image.header, image_message::decode(image)?),
     })
 }

@@ -57,7 +57,11 @@ impl VideoReader {
     pub fn read(&mut self) -> Result<Option<(f64, Frame)>> {
         let mut image = Mat::default();
         if !self.capture.read(&mut image)? {
-            ensure!(self.last_time.is_some(), "it has no frame that can be decoded");
+            let end = self.last_time.context("it has no frame that can be decoded")?;
+            // The stated length is an estimate in some containers, so allow it some slack.
+            let length = self.capture.get(videoio::CAP_PROP_FRAME_COUNT)? / self.rate();
+            let whole = end + 1.0 / self.rate() + 1.0 >= 0.9 * length;
+            ensure!(whole, "it is cut short: it ends after {end:.1} of {length:.1} s");
             return Ok(None);
         }
         let stated = match self.opened {

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
 from PIL import Image as Picture
@@ -97,3 +98,11 @@ def test_evaluate_measures_against_the_labels(cli, poses, tmp_path):
     assert "no rows" in cli("evaluate", tmp_path, "--split", "other", status=1).stderr
     (tmp_path / "labels.csv").write_text("file,pitch,yaw\na.png,0,0")
     assert "pitch_deg" in cli("evaluate", tmp_path, status=1).stderr
+
+
+def test_a_video_that_is_cut_short_keeps_its_lines_and_is_named(cli, tmp_path):
+    path = tmp_path / "cut.mp4"
+    subprocess.run(["ffmpeg", "-i", CLIP, "-c", "copy", "-movflags", "faststart", path], check=True)
+    path.write_bytes(path.read_bytes()[:100_000])
+    result = cli("analyze", path, status=1)
+    assert "cut short" in result.stderr and 30 < len(result.lines) < 200

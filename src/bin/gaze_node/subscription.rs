@@ -13,6 +13,9 @@ use r2r::{Node, QosProfile, WrappedTypesupport};
 
 const CHECK_INTERVAL: Duration = Duration::from_millis(250);
 
+/// With less room, Fast DDS drops an image that still lacks fragments when the next one begins.
+const DEPTH: usize = 4;
+
 #[derive(Clone, Copy, PartialEq)]
 struct Terms {
     reliable: bool,
@@ -33,7 +36,7 @@ impl<T: WrappedTypesupport + 'static> Subscription<T> {
     }
 
     fn on_terms(node: &mut Node, topic: String, terms: Terms) -> Result<Self> {
-        let qos = QosProfile::default().keep_last(1);
+        let qos = QosProfile::default().keep_last(DEPTH);
         let qos = if terms.reliable { qos.reliable() } else { qos.best_effort() };
         let qos = if terms.latched { qos.transient_local() } else { qos.volatile() };
         let messages =
@@ -42,7 +45,13 @@ impl<T: WrappedTypesupport + 'static> Subscription<T> {
     }
 
     pub fn newest(&mut self, node: &mut Node) -> Result<Option<T>> {
-        let newest = std::iter::from_fn(|| self.messages.next().now_or_never().flatten()).last();
+        let arrived = std::iter::from_fn(|| {
+            let message = self.messages.next().now_or_never().flatten()?;
+            // A spin takes one message only, and a newer one may be waiting behind it.
+            node.spin_once(Duration::ZERO);
+            Some(message)
+        });
+        let newest = arrived.take(4 * DEPTH).last();
         if self.checked.elapsed() >= CHECK_INTERVAL {
             self.checked = Instant::now();
             if let Some(terms) = self.offered(node)?.filter(|terms| *terms != self.terms) {

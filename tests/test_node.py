@@ -28,7 +28,7 @@ def rig():
 
 def test_a_real_person_looks_at_the_robot_until_the_limit_is_lowered(rig, shared):
     def picture(gaze):
-        return image_message(Picture.open(shared / f"data/columbia/images/0054_2m_0P_{gaze}.jpg"))
+        return image_message(Picture.open(shared / f"data/columbia/images/0019_2m_0P_{gaze}.jpg"))
 
     contact, aside = picture("0V_0H"), picture("10V_15H")
     rig.info = camera_info((384, 384), math.degrees(2 * math.atan(192 / 3000)))

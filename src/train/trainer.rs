@@ -19,7 +19,7 @@ use crate::synth::Dice;
 
 const CHECKPOINT: Format = Format { key: "prap_gaze_checkpoint", version: 1 };
 const STEPS_PER_CHECKPOINT: u32 = 250;
-/// Fitted on the development people of the real data sets; see docs/model.md.
+/// Gives about the right coverage on the development people of the real data sets.
 const SIGMA: SigmaCalibration = SigmaCalibration { gain: 1.0, floor_deg: 2.5 };
 
 #[derive(Serialize, Deserialize)]

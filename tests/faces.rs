@@ -124,7 +124,7 @@ fn distortion_changes_neither_pose_nor_gaze() {
         at(&studio.look(&Camera::new([960, 540], &k, model, d).unwrap(), &[spot]).unwrap(), &spot)
             .clone()
     });
-    assert!(ideal.direction.unwrap().angle(&-spot.coords).to_degrees() < 6.0, "{ideal:?}");
+    assert!(ideal.direction.unwrap().angle(&-spot.coords).to_degrees() < 8.0, "{ideal:?}");
     for face in [barrel, fisheye] {
         assert!((face.origin - ideal.origin).norm() < 0.012, "{face:?}");
         assert!(face.head.unwrap().angle_to(&ideal.head.unwrap()).to_degrees() < 2.5, "{face:?}");

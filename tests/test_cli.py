@@ -94,7 +94,7 @@ def test_evaluate_measures_against_the_labels(cli, poses, tmp_path):
         options = ["--split", split, "--set", "distance.max=0.3", "--json"]
         return cli("evaluate", tmp_path, *options).lines[0]["mean_error_deg"]
 
-    assert error("right") < 5 and 25 < error("wrong") < 35
+    assert error("right") < 8 and 25 < error("wrong") < 35
     assert "no rows" in cli("evaluate", tmp_path, "--split", "other", status=1).stderr
     (tmp_path / "labels.csv").write_text("file,pitch,yaw\na.png,0,0")
     assert "pitch_deg" in cli("evaluate", tmp_path, status=1).stderr

@@ -40,8 +40,7 @@ impl Studio {
             (0..width * height).map(|i| Point2::new(i % width, i / width).cast()).collect();
         let rays = camera.rays(&pixels)?;
         let source = Camera::with_field_of_view(self.portrait.size(), 65.0);
-        let toward =
-            |point: &Vector3<f64>| View::toward(point, &Vector3::x(), 1.0, [1, 1]).camera_from_view;
+        let toward = |point: &Vector3<f64>| View::rotation_toward(point, &Vector3::x());
         let mut image =
             Mat::new_rows_cols_with_default(height, width, CV_8UC3, Scalar::all(140.0))?;
         for spot in spots {

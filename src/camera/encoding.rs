@@ -67,11 +67,15 @@ impl RawImage<'_> {
         ensure!(found >= needed, "the image is cut short: it has {found} of {needed} bytes");
 
         let padded = Mat::new_rows_cols_with_data(rows as i32, step as i32, &self.data[..needed])?;
-        let mut samples = padded.col_bounds(0, row_bytes as i32)?.try_clone()?;
-        if bytes == 2 {
-            samples = self.to_eight_bits(&samples)?;
-        }
-        let pixels = samples.reshape(channels as i32, rows as i32)?;
+        let unpadded = padded.col_bounds(0, row_bytes as i32)?;
+        let narrowed;
+        let pixels = if bytes == 2 {
+            narrowed = self.to_eight_bits(&unpadded.try_clone()?)?;
+            narrowed.reshape(channels as i32, rows as i32)?
+        } else {
+            // Still a view of the message, so that the conversion below is the only copy.
+            unpadded.reshape_def(channels as i32)?
+        };
         let mut bgr = Mat::default();
         match conversion {
             Some(conversion) => cvt_color_def(&pixels, &mut bgr, conversion)?,

@@ -21,10 +21,14 @@ pub struct View {
 impl View {
     /// Looks along `centre`, with its x axis as near to `right` as it can be.
     pub fn toward(centre: &Vector3<f64>, right: &Vector3<f64>, focal: f64, size: [u32; 2]) -> Self {
+        Self { camera_from_view: Self::rotation_toward(centre, right), focal, size }
+    }
+
+    /// The `camera_from_view` of [`Self::toward`], for where no picture is taken.
+    pub fn rotation_toward(centre: &Vector3<f64>, right: &Vector3<f64>) -> Rotation3<f64> {
         let z = centre.normalize();
         let y = z.cross(right).normalize();
-        let camera_from_view = Rotation3::from_basis_unchecked(&[y.cross(&z), y, z]);
-        Self { camera_from_view, focal, size }
+        Rotation3::from_basis_unchecked(&[y.cross(&z), y, z])
     }
 
     /// The point that a pixel of this view sees at depth 1, in the camera's frame.

@@ -58,8 +58,7 @@ impl Label {
         let faces = judge_picture(faces, &Targets::default(), &unlimited).faces;
         let Some(face) = self.choose(&faces) else { return Ok(self.missed()) };
 
-        let to_face =
-            View::toward(&face.origin.coords, &Vector3::x(), 1.0, [1, 1]).camera_from_view;
+        let to_face = View::rotation_toward(&face.origin.coords, &Vector3::x());
         let angles =
             |direction: Vector3<f64>| Angles::of(&to_face.inverse_transform_vector(&direction));
         let (gaze, head) =

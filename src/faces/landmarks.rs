@@ -22,7 +22,7 @@ impl Landmarks {
     /// The view in which the model sees this face best.
     pub fn view(&self) -> View {
         let eye_line = self.0[EYE_CORNERS[3]].normalize() - self.0[EYE_CORNERS[0]].normalize();
-        let level = View::toward(&self.0.iter().sum(), &eye_line, 1.0, [1, 1]).camera_from_view;
+        let level = View::rotation_toward(&self.0.iter().sum(), &eye_line);
         let (mut low, mut high) = (Vector2::repeat(f64::MAX), Vector2::repeat(f64::MIN));
         for point in &self.0 {
             let point = level.inverse_transform_vector(point);

@@ -41,9 +41,12 @@ pub fn load_or_render(job: &Job) -> Result<Vec<Render>> {
         if !path.exists() {
             let people = match &people {
                 Some(people) => people,
-                None => people.insert(People::from_material(&job.material, recipe.seed)?),
+                None => {
+                    let fitted = People::from_material(&job.material, recipe.seed)?;
+                    fitted.write_mean_face(&job.output.join("mean_face.json"))?;
+                    people.insert(fitted)
+                }
             };
-            people.write_mean_face(&job.output.join("mean_face.json"))?;
             let input = recipe.preset.normalization();
             let one = |index| {
                 random_render(

@@ -4,6 +4,8 @@
 #[path = "../gaze_node/image_message.rs"]
 mod image_message;
 mod node_process;
+#[path = "../gaze_node/stamp.rs"]
+mod stamp;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -185,7 +187,7 @@ impl Client {
                 duration,
                 ..
             } = event;
-            let time = f64::from(header.stamp.sec) + f64::from(header.stamp.nanosec) * 1e-9;
+            let time = stamp::seconds(header.stamp.sec, header.stamp.nanosec);
             let object = target + &candidates.join(" or ");
             println!(
                 "{time:6.2} s  {kind:<19}  {object:<10}  face {face_id}, after {duration:.2} s, probability {probability:.2}"

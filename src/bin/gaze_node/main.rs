@@ -8,6 +8,7 @@ mod mailbox;
 mod messages;
 mod outputs;
 mod parameters;
+mod stamp;
 mod subscription;
 mod target_input;
 mod timeline;

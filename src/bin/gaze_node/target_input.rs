@@ -7,6 +7,7 @@ use r2r::geometry_msgs::msg::Pose;
 use r2r::prap_gaze::msg;
 
 use crate::log::Warnings;
+use crate::stamp;
 
 pub struct TargetInput {
     current: Targets,
@@ -37,7 +38,7 @@ impl TargetInput {
             });
             match Targets::new(converted) {
                 Ok(targets) => {
-                    let seconds = f64::from(lifetime.sec) + f64::from(lifetime.nanosec) * 1e-9;
+                    let seconds = stamp::seconds(lifetime.sec, lifetime.nanosec);
                     self.expires = if seconds > 0.0 { arrived + seconds } else { f64::INFINITY };
                     self.current = targets;
                 }

@@ -2,6 +2,8 @@
 
 use r2r::builtin_interfaces::msg::Time;
 
+use crate::stamp::seconds;
+
 #[derive(Default)]
 pub struct Timeline {
     /// The last image's stamp, and the node's clock at its arrival.
@@ -11,7 +13,7 @@ pub struct Timeline {
 
 impl Timeline {
     pub fn time_of(&mut self, stamp: &Time, clock: f64) -> f64 {
-        let stamp = f64::from(stamp.sec) + f64::from(stamp.nanosec) * 1e-9;
+        let stamp = seconds(stamp.sec, stamp.nanosec);
         if let Some((_, last_clock)) =
             self.last.replace((stamp, clock)).filter(|last| last.0 == stamp)
         {

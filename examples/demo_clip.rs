@@ -5,13 +5,13 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use nalgebra::{Point3, Rotation3, Vector3};
+use nalgebra::{Point3, Vector3};
 use opencv::core::{Mat, Point, Rect, Scalar};
 use opencv::imgproc::{self, FILLED, LINE_AA};
 use prap_gaze::attention::Targets;
-use prap_gaze::camera::{Camera, Frame, View};
+use prap_gaze::camera::{Camera, Frame};
 use prap_gaze::settings::Settings;
-use prap_gaze::synth::{Dice, Head, HeadModel, Scene, Viewpoint, ramp, render};
+use prap_gaze::synth::{Dice, Head, HeadModel, Placement, Scene, ramp, render};
 use prap_gaze::video::VideoWriter;
 
 const SIZE: [u32; 2] = [640, 480];
@@ -50,16 +50,10 @@ fn main() -> Result<()> {
     for frame in 0..(SECONDS * RATE) as u32 {
         let time = frame as f32 / RATE;
         let facing = (-Vector3::z()).slerp(&(aim(time, 0.6) - EYES).normalize(), HEAD_SHARE);
-        let head_from_camera = Rotation3::face_towards(&facing, &-Vector3::y()).inverse();
-        let in_head = |point: Point3<f64>| {
-            head.origin() + (head_from_camera * (point - EYES) * 1000.0).cast()
-        };
-        let view = View { camera_from_view: head_from_camera, focal: camera.focal(), size: SIZE };
-        let viewpoint = Viewpoint { position: in_head(Point3::origin()), view };
+        let place = Placement::new(&head, EYES, &facing);
+        let scene = Scene::plain(place.in_head(aim(time, 0.1)));
         let mut picture =
-            render(&model, &head, &Scene::plain(in_head(aim(time, 0.1))), &viewpoint)?
-                .bgr()
-                .clone();
+            render(&model, &head, &scene, &place.viewpoint(camera.focal(), SIZE))?.bgr().clone();
 
         let table = Rect::new(0, TABLE_EDGE, SIZE[0] as i32, SIZE[1] as i32);
         imgproc::rectangle(

@@ -1,6 +1,6 @@
 //! Weights files.
 
-use prap_gaze::network::{Description, Model, Preset, SigmaCalibration};
+use prap_gaze::network::{Description, Model, Preset};
 use tch::Device;
 
 #[test]
@@ -8,7 +8,7 @@ fn weights_come_back_whole_and_damaged_files_are_named() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("my weights.safetensors");
     let model = Model::untrained(
-        Description::of(Preset::Compact, SigmaCalibration { gain: 1.5, floor_deg: 2.0 }),
+        Description::of(Preset::Compact).with(&["size=[64, 40]".into()]).unwrap(),
         Device::Cpu,
     );
     model.save(&path).unwrap();

@@ -29,7 +29,12 @@ pub fn batch_norm(path: nn::Path, channels: i64, scale: f64) -> nn::BatchNorm {
     nn::batch_norm2d(
         path,
         channels,
-        nn::BatchNormConfig { ws_init: nn::Init::Const(scale), ..Default::default() },
+        // With the usual momentum, the last few batches would shift every answer by a degree.
+        nn::BatchNormConfig {
+            ws_init: nn::Init::Const(scale),
+            momentum: 0.01,
+            ..Default::default()
+        },
     )
 }
 

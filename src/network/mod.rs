@@ -31,6 +31,7 @@ pub mod output {
 }
 
 pub struct PRap {
+    mirrored_halves: bool,
     backbone: Backbone,
     pyramid: Pyramid,
     embedding: ConvNorm,
@@ -52,6 +53,7 @@ impl PRap {
             bias: true,
         };
         Self {
+            mirrored_halves: architecture.mirrored_halves,
             backbone: Backbone::new(path / "backbone", input.channels() as i64, architecture),
             pyramid: Pyramid::new(path / "pyramid", architecture),
             embedding: ConvNorm::named(path / "embedding", architecture.pyramid_width, width, 3),
@@ -74,8 +76,17 @@ impl PRap {
 
     fn panoptic_features(&self, faces: &Tensor, train: bool) -> Tensor {
         // A view, so channels stay last in memory, which is the layout that runs fastest.
-        let faces = faces.permute([0, 3, 1, 2]);
-        self.pyramid.forward(&self.backbone.forward(&faces, train), train)
+        let features = |faces: &Tensor| {
+            self.pyramid.forward(&self.backbone.forward(&faces.permute([0, 3, 1, 2]), train), train)
+        };
+        if !self.mirrored_halves {
+            return features(faces);
+        }
+        let halves = faces.chunk(2, 2);
+        let both = features(&Tensor::cat(&[&halves[0], &halves[1].flip(2)], 0))
+            .permute([0, 2, 3, 1])
+            .chunk(2, 0);
+        Tensor::cat(&[&both[0], &both[1].flip(2)], 2).permute([0, 3, 1, 2])
     }
 
     fn embed(&self, panoptic: &Tensor, train: bool) -> Tensor {

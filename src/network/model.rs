@@ -28,26 +28,53 @@ pub struct SigmaCalibration {
     pub floor_deg: f64,
 }
 
+impl SigmaCalibration {
+    /// For a network that was trained on renders; fitted on the real development people.
+    pub const FOR_RENDERS: Self = Self { gain: 1.0, floor_deg: 2.5 };
+}
+
 impl Description {
-    pub fn of(preset: Preset, sigma: SigmaCalibration) -> Self {
+    pub fn of(preset: Preset) -> Self {
         Self {
             preset,
             architecture: preset.architecture(),
             normalization: preset.normalization(),
-            sigma,
+            sigma: SigmaCalibration::FOR_RENDERS,
         }
     }
 
+    /// With numbers of the architecture or the normalisation changed, each given as `NAME=VALUE`.
+    pub fn with(&self, changes: &[String]) -> Result<Self> {
+        let mut whole = serde_json::to_value(self)?;
+        for change in changes {
+            let (name, value) =
+                change.split_once('=').with_context(|| format!("{change} is not NAME=VALUE"))?;
+            let part = if whole["normalization"].get(name).is_some() {
+                "normalization"
+            } else {
+                "architecture"
+            };
+            whole[part][name] =
+                serde_yaml::from_str(value).with_context(|| format!("cannot read {change}"))?;
+        }
+        let changed: Self = serde_json::from_value(whole)
+            .with_context(|| format!("cannot use {}", changes.join(" ")))?;
+        changed.check()?;
+        Ok(changed)
+    }
+
     /// Refuses sizes that libtorch would answer with a panic or an endless allocation.
-    fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         let (net, input) = (&self.architecture, &self.normalization);
         let widths = [net.pyramid_width, net.attention_width, net.heads];
         let sound = net.widths.iter().chain(&widths).all(|width| (1..=2048).contains(width))
             && net.attention_width % net.heads == 0
             && [3, 5, 7].contains(&net.stem_kernel)
             && (1..=8).contains(&net.blocks_per_level)
+            && (1..=4).contains(&net.pyramid_levels)
             && net.attention_blocks <= 4
             && input.size.iter().all(|side| (16..=512).contains(side))
+            && (!net.mirrored_halves || input.size[0] % 8 == 0)
             && input.pixel_size > 0.0
             && self.sigma.gain > 0.0;
         ensure!(sound, "it describes a network that cannot be built: {self:?}");
@@ -79,7 +106,8 @@ impl Model {
 
     pub fn load(path: &Path, device: Device) -> Result<Self> {
         let load = || -> Result<Self> {
-            let (description, tensors) = WEIGHTS.read::<Description>(path)?;
+            let (_, header, tensors) = WEIGHTS.read(path)?;
+            let description: Description = serde_json::from_value(header)?;
             description.check()?;
             let model = Self::untrained(description, device);
             tensor_file::restore(model.tensors(), &tensors)?;

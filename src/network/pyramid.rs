@@ -20,12 +20,13 @@ impl Pyramid {
                 ConvNorm::named(&path / "output", width, width, 3),
             )
         };
-        Self { levels: architecture.widths[1..].iter().enumerate().map(level).collect() }
+        let levels = architecture.widths[1..].iter().enumerate();
+        Self { levels: levels.skip(4 - architecture.pyramid_levels).map(level).collect() }
     }
 
     pub fn forward(&self, bottom_up: &[Tensor], train: bool) -> Tensor {
         let mut coarser: Option<(Tensor, Tensor)> = None;
-        for ((lateral, output), features) in self.levels.iter().zip(bottom_up).rev() {
+        for ((lateral, output), features) in self.levels.iter().rev().zip(bottom_up.iter().rev()) {
             let mut top_down = lateral.forward(features);
             if let Some((above, _)) = &coarser {
                 top_down = enlarged(above, features) + top_down;
@@ -37,7 +38,8 @@ impl Pyramid {
             }
             coarser = Some((top_down, sum));
         }
-        coarser.expect("the backbone has four levels").1
+        let sum = coarser.expect("there is at least one level").1;
+        if self.levels.len() < bottom_up.len() { enlarged(&sum, &bottom_up[0]) } else { sum }
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
-use serde::de::DeserializeOwned;
+
 use serde::{Deserialize, Serialize};
 use tch::{Device, Tensor};
 
@@ -51,7 +51,8 @@ impl Format {
             .with_context(|| format!("cannot write {}", path.display()))
     }
 
-    pub fn read<T: DeserializeOwned>(&self, path: &Path) -> Result<(T, Tensors)> {
+    /// The file's version, which may be an earlier one, its description and its tensors.
+    pub fn read(&self, path: &Path) -> Result<(u32, serde_json::Value, Tensors)> {
         let bytes = std::fs::read(path)?;
         let (_, metadata) =
             SafeTensors::read_metadata(&bytes).context("it is not a whole safetensors file")?;
@@ -62,8 +63,8 @@ impl Format {
         let Header { format_version, description } =
             serde_json::from_str::<Header<serde_json::Value>>(header)?;
         ensure!(
-            format_version == self.version,
-            "it has format version {format_version}, and this release reads version {}",
+            (1..=self.version).contains(&format_version),
+            "it has format version {format_version}, and this release reads up to version {}",
             self.version
         );
         let mut tensors = Tensors::new();
@@ -77,7 +78,7 @@ impl Format {
             );
             tensors.insert(name, tensor);
         }
-        Ok((serde_json::from_value(description)?, tensors))
+        Ok((format_version, description, tensors))
     }
 }
 

@@ -6,6 +6,12 @@ use crate::camera::View;
 /// The triangle that a pixel shows, and the pixel's barycentric weights in it.
 pub type Fragment = Option<(u32, Vec3)>;
 
+/// The triangles of a mesh that lie in a canvas or just beside it.
+pub struct FramedMesh {
+    pub triangles: Vec<[usize; 3]>,
+    projected: Vec<Vec3>,
+}
+
 pub struct Canvas {
     pub width: usize,
     pub height: usize,
@@ -45,6 +51,16 @@ impl Canvas {
         Vec2::new((index % self.width) as f32, (index / self.width) as f32)
     }
 
+    /// The inverse of [`Self::pixel`], with the edges repeated.
+    pub fn index(&self, pixel: Vec2) -> usize {
+        let nearest = |at: f32, side: usize| ((at + 0.5) as usize).min(side - 1);
+        nearest(pixel.y, self.height) * self.width + nearest(pixel.x, self.width)
+    }
+
+    pub fn pixels_a_millimetre(&self, projected: &Vec3) -> f32 {
+        self.focal / projected.z
+    }
+
     /// The unit vector along which a pixel looks.
     pub fn ray(&self, index: usize) -> Vec3 {
         self.view_from_head
@@ -53,7 +69,7 @@ impl Canvas {
     }
 
     /// The pixels inside a rectangle, as index and position.
-    fn within(&self, low: Vec2, high: Vec2) -> impl Iterator<Item = (usize, Vec2)> + use<> {
+    pub fn within(&self, low: Vec2, high: Vec2) -> impl Iterator<Item = (usize, Vec2)> + use<> {
         let span = |low: f32, high: f32, side: usize| {
             (low + 0.9999) as usize..((high + 1.0) as usize).min(side)
         };
@@ -63,9 +79,21 @@ impl Canvas {
         })
     }
 
-    /// Fills the depths, and says what each pixel shows.
-    pub fn rasterize(&mut self, vertices: &[Vec3], triangles: &[[usize; 3]]) -> Vec<Fragment> {
+    pub fn framed(&self, vertices: &[Vec3], triangles: &[[usize; 3]]) -> FramedMesh {
         let projected: Vec<_> = vertices.iter().map(|vertex| self.project(vertex)).collect();
+        let reach = self.middle().add_scalar(4.0);
+        let edges_passed = |pixel: &Vec3| {
+            let at = pixel.xy() - self.middle();
+            let passed = [at.x < -reach.x, at.x > reach.x, at.y < -reach.y, at.y > reach.y];
+            u32::from_le_bytes(passed.map(u8::from))
+        };
+        let passed: Vec<_> = projected.iter().map(edges_passed).collect();
+        let inside = triangles.iter().filter(|&&[a, b, c]| passed[a] & passed[b] & passed[c] == 0);
+        FramedMesh { triangles: inside.copied().collect(), projected }
+    }
+
+    /// Fills the depths, and says what each pixel shows.
+    pub fn rasterize(&mut self, FramedMesh { triangles, projected }: &FramedMesh) -> Vec<Fragment> {
         let mut fragments = vec![None; self.depths.len()];
         for (index, triangle) in triangles.iter().enumerate() {
             let [a, b, c] = triangle.map(|vertex| projected[vertex]);
@@ -92,7 +120,7 @@ impl Canvas {
     pub fn stroke(&mut self, points: &[Vec3], thickness: f32, colour: Colour) {
         for ends in points.windows(2) {
             let (from, to) = (self.project(&ends[0]), self.project(&ends[1]));
-            let (width, line) = (thickness * self.focal / from.z, (to - from).xy());
+            let (width, line) = (thickness * self.pixels_a_millimetre(&from), (to - from).xy());
             let reach = width.max(1.0) / 2.0 + 0.5;
             for (pixel, p) in self
                 .within(from.inf(&to).xy().add_scalar(-reach), from.sup(&to).xy().add_scalar(reach))

@@ -19,10 +19,12 @@ impl Lashes {
         Self { length: 6.0, thickness: 0.09, lift: 0.0, curl: 45.0, colour: Colour::repeat(0.08) }
     }
 
-    pub fn random(dice: &mut Dice) -> Self {
+    /// With a `density` of 0 they add little to those in the texture.
+    pub fn random(density: f32, dice: &mut Dice) -> Self {
         Self {
-            length: dice.between(3.5, 8.5),
-            thickness: dice.between(0.02, 0.1) + dice.sometimes(0.15, 0.0, 0.12),
+            length: dice.between(4.0, 9.5),
+            thickness: (0.3 + 0.7 * density)
+                * (dice.between(0.04, 0.2) + dice.sometimes(0.15, 0.0, 0.3)),
             lift: dice.between(-25.0, 15.0),
             curl: dice.between(10.0, 70.0),
             colour: Colour::repeat(dice.between(0.02, 0.16)),
@@ -34,11 +36,12 @@ impl Lashes {
         let outward = (lids.outer.x - lids.inner.x).signum();
         for lash in 0..80 {
             let along = dice.between(0.12, 1.0);
+            let thickness = self.thickness * if lash < 60 { 1.0 } else { 0.5 };
             let (root, length, pitch, curl) = if lash < 60 {
                 (
                     lids.upper(along) + Vec3::new(0.0, 0.5, 1.2),
                     self.length,
-                    self.lift - 5.5 * drop,
+                    self.lift - 6.5 * drop,
                     self.curl,
                 )
             } else {
@@ -49,8 +52,8 @@ impl Lashes {
                 (outward * (along - 0.35) * 70.0 + dice.normal(9.0), pitch + dice.normal(8.0));
             let middle = root + heading(yaw, pitch) * step;
             let tip = middle + heading(yaw, pitch + curl) * step;
-            canvas.stroke(&[root, middle], self.thickness, self.colour);
-            canvas.stroke(&[middle, tip], self.thickness * 0.6, self.colour);
+            canvas.stroke(&[root, middle], thickness, self.colour);
+            canvas.stroke(&[middle, tip], thickness * 0.6, self.colour);
         }
     }
 }

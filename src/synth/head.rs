@@ -1,6 +1,7 @@
 //! One person: a mesh, its skin and its eyeballs.
 
 use anyhow::Result;
+use nalgebra::{Point3, Similarity3};
 use opencv::core::Mat;
 use opencv::prelude::*;
 
@@ -38,9 +39,25 @@ impl Texture {
     }
 }
 
+/// Where a texture that is a portrait has its own eyes.
+pub struct Photograph {
+    /// From the head's millimetres to the portrait's pixels.
+    pub pose: Similarity3<f32>,
+    /// Millimetres that one of its pixels covers.
+    pub pixel_size: f32,
+    pub irises: [Vec3; 2],
+    pub glasses: bool,
+}
+
+impl Photograph {
+    pub fn texel(&self, point: &Vec3) -> Vec2 {
+        (self.pose * Point3::from(*point)).coords.xy()
+    }
+}
+
 pub struct Head {
     pub(super) vertices: Vec<Vec3>,
-    pub(super) normals: Vec<Vec3>,
+
     /// Where each vertex lies in the texture, in pixels.
     pub(super) texels: Vec<Vec2>,
     pub(super) texture: Texture,
@@ -50,6 +67,7 @@ pub struct Head {
     pub(super) lid_colours: [Colour; 2],
     /// The gaze that the lids of `vertices` belong to.
     pub(super) rest_gaze: Vec3,
+    pub(super) photograph: Option<Photograph>,
 }
 
 impl Head {
@@ -61,12 +79,6 @@ impl Head {
         eyeballs: [Eyeball; 2],
         rest_gaze: Vec3,
     ) -> Self {
-        let mut normals = vec![Vec3::z() * 1e-9; vertices.len()];
-        for &[a, b, c] in &model.triangles {
-            let normal = (vertices[b] - vertices[a]).cross(&(vertices[c] - vertices[a]));
-            [a, b, c].into_iter().for_each(|vertex| normals[vertex] += normal);
-        }
-        normals.iter_mut().for_each(|normal| *normal = normal.normalize());
         let lids = model.rims.each_ref().map(|rim| Lids::of(rim, &vertices));
         let lid_colours = lids.each_ref().map(|lids| {
             let around = (0..vertices.len()).filter(|&v| {
@@ -79,7 +91,13 @@ impl Head {
             let colours: Vec<_> = around.map(|v| texture.at(texels[v])).collect();
             colours.iter().sum::<Colour>() / colours.len().max(1) as f32
         });
-        Self { vertices, normals, texels, texture, lids, eyeballs, lid_colours, rest_gaze }
+        Self { vertices, texels, texture, lids, eyeballs, lid_colours, rest_gaze, photograph: None }
+    }
+
+    /// If its portrait has glasses, the one direction from which they look right: their frame
+    /// lies on the skin, and from elsewhere would teach a wrong parallax.
+    pub fn glasses_seen_from(&self) -> Option<Vec3> {
+        self.photograph.as_ref().filter(|photograph| photograph.glasses).map(|_| self.rest_gaze)
     }
 
     /// Between the eyes, where the gaze ray starts.

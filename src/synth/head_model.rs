@@ -6,9 +6,11 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use safetensors::SafeTensors;
 use serde::Deserialize;
+use strum::IntoEnumIterator;
 
-use super::expression::Action;
 use super::lids::Lids;
+use super::light::{OpenSky, open_sky};
+use super::shapes::Shape;
 use super::{Vec3, ramp};
 
 const IDENTITY_SHAPES: usize = 40;
@@ -18,7 +20,7 @@ const LID_LANDMARKS: [[[usize; 4]; 2]; 2] =
     [[[39, 38, 37, 36], [39, 40, 41, 36]], [[42, 43, 44, 45], [42, 47, 46, 45]]];
 
 /// The vertices that a shape moves, and by how much.
-pub type Shape = Vec<(usize, Vec3)>;
+type Offsets = Vec<(usize, Vec3)>;
 
 /// The vertices along the edge of an eye's opening, from the inner corner to the outer.
 pub struct Rim {
@@ -29,14 +31,15 @@ pub struct Rim {
 pub struct HeadModel {
     pub(super) neutral: Vec<Vec3>,
     pub(super) identity: Vec<Vec<Vec3>>,
-    /// For each side, one shape an [`Action`].
-    pub(super) actions: [Vec<Shape>; 2],
+    /// For each side and [`Shape`].
+    shapes: [Vec<Offsets>; 2],
     pub(super) triangles: Vec<[usize; 3]>,
     pub(super) rims: [Rim; 2],
     /// For each vertex, whether it lies behind a rim, where the eyeball hides it.
     pub(super) in_socket: Vec<bool>,
     /// For each vertex, how much light reaches it: little inside the nostrils.
     pub(super) exposure: Vec<f32>,
+    pub(super) open_sky: Vec<OpenSky>,
 }
 
 #[derive(Deserialize)]
@@ -110,22 +113,20 @@ impl HeadModel {
 
         let expressions: HashMap<_, _> =
             index.expression_names.iter().cloned().zip(shapes("expression")?).collect();
-        let side_actions = |side: usize| -> Result<Vec<Shape>> {
-            let shape = |action: &Action| -> Result<Shape> {
-                let name = format!("{}_{}", action.ict_name(), ["R", "L"][side]);
-                let offsets =
-                    expressions.get(&name).with_context(|| format!("it has no shape {name}"))?;
-                let lids = Lids::of(&rims[side], &neutral);
-                let moved = offsets
-                    .iter()
-                    .zip(&neutral)
-                    .map(|(ict, vertex)| action.offset(ict, vertex, &lids))
-                    .enumerate();
+        let side_shapes = |side: usize| -> Result<Vec<Offsets>> {
+            let ict = |name: &str| {
+                let name = format!("{name}_{}", ["R", "L"][side]);
+                let offsets = expressions.get(&name).map(Vec::as_slice);
+                offsets.with_context(|| format!("it has no shape {name}"))
+            };
+            let lids = Lids::of(&rims[side], &neutral);
+            let sparse = |shape: Shape| {
+                let moved = shape.offsets(&neutral, &lids, ict)?.into_iter().enumerate();
                 Ok(moved.filter(|(_, offset)| offset.norm() > 0.04).collect())
             };
-            Action::ALL.iter().map(shape).collect()
+            Shape::iter().map(sparse).collect()
         };
-        let actions = [side_actions(0)?, side_actions(1)?];
+        let bends = [side_shapes(0)?, side_shapes(1)?];
         let in_socket = behind_rims(sockets.map(|socket| socket.vertices[0]), &rims, &neighbours);
         let mut identity = shapes("identity")?;
         identity.truncate(IDENTITY_SHAPES);
@@ -137,7 +138,29 @@ impl HeadModel {
             )
         };
         let exposure = neutral.iter().map(|vertex| 1.0 - 0.85 * in_nostril(vertex)).collect();
-        Ok(Self { neutral, identity, actions, triangles, rims, in_socket, exposure })
+        let mut model = Self {
+            neutral,
+            identity,
+            shapes: bends,
+            triangles,
+            rims,
+            in_socket,
+            exposure,
+            open_sky: Vec::new(),
+        };
+        // With the lids half down, the skin that a look down unfolds is not taken for hidden.
+        let mut drowsy = model.neutral.clone();
+        (0..2).for_each(|side| model.bend(&mut drowsy, side, Shape::Blink, 0.4));
+        model.open_sky = open_sky(&drowsy, &model.triangles);
+        Ok(model)
+    }
+
+    pub(super) fn bend(&self, vertices: &mut [Vec3], side: usize, shape: Shape, weight: f32) {
+        if weight != 0.0 {
+            for (vertex, offset) in &self.shapes[side][shape as usize] {
+                vertices[*vertex] += offset * weight;
+            }
+        }
     }
 
     /// The vertices of the person with these identity weights, in standard deviations.

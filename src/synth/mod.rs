@@ -6,6 +6,7 @@
 
 mod canvas;
 mod expression;
+mod eye_colour;
 mod eyeball;
 mod glasses;
 mod hair;
@@ -14,18 +15,22 @@ mod head_model;
 mod iris_fit;
 mod lids;
 mod light;
+mod placement;
 mod portrait_fit;
 mod procedural;
 mod render;
 mod scene;
+mod shapes;
+mod skin;
 
 use rand::Rng;
 use rand::SeedableRng;
-use rand::rngs::StdRng;
+use rand::rngs::{SmallRng, StdRng};
 use rand_distr::StandardNormal;
 
 pub use head::Head;
 pub use head_model::HeadModel;
+pub use placement::Placement;
 pub use portrait_fit::{PortraitFit, PortraitFitter, mean_face};
 pub use render::{Viewpoint, render};
 pub use scene::Scene;
@@ -38,7 +43,7 @@ type Colour = Vec3;
 const SIDES: [f32; 2] = [-1.0, 1.0];
 
 /// A seeded source of random numbers.
-pub struct Dice(StdRng);
+pub struct Dice(SmallRng);
 
 impl Dice {
     /// Each `(seed, purpose, index)` has its own stream, so results do not depend on threads.
@@ -47,7 +52,8 @@ impl Dice {
         let parts =
             seed.to_le_bytes().into_iter().chain(index.to_le_bytes()).chain(purpose.bytes());
         key.iter_mut().zip(parts).for_each(|(byte, part)| *byte = part);
-        Self(StdRng::from_seed(key))
+        // The quick generator needs a well-mixed seed.
+        Self(SmallRng::from_rng(&mut StdRng::from_seed(key)))
     }
 
     pub fn between(&mut self, low: f32, high: f32) -> f32 {

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, ensure};
 use nalgebra::{DMatrix, DVector, Point3, Similarity3, Vector3};
 
 use super::eyeball::Eyeball;
-use super::head::Texture;
+use super::head::{Photograph, Texture};
 use super::iris_fit::{EyeOutline, EyePicture, IrisFinder};
 use super::lids::Lids;
 use super::{Dice, Head, HeadModel, SIDES, Scene, Vec2, Vec3, Viewpoint, bell, render};
@@ -146,10 +146,10 @@ impl<'a> PortraitFitter<'a> {
 
         let texture = Texture::of(portrait.bgr())?;
         let lids = model.rims.each_ref().map(|rim| Lids::of(rim, &vertices));
-        // Their frame would lie on the skin, and teach a wrong parallax.
+
         let bridge =
             bridge_contrast(&texture, &pose, (lids[0].centre().y + lids[1].centre().y) / 2.0);
-        ensure!(bridge < MAX_BRIDGE_CONTRAST, "the person wears glasses");
+
         let eyeball = |side: usize| -> Result<Eyeball> {
             let lids = &lids[side];
             ensure!(lids.opening() > 4.8, "an eye is nearly shut");
@@ -173,6 +173,8 @@ impl<'a> PortraitFitter<'a> {
         let aside: f32 =
             (0..2).map(|side| (eyeballs[side].limbus.x - lids[side].centre().x) / 2.0).sum();
         ensure!(aside.abs() < 1.5, "the person does not look into the lens");
+        let irises =
+            eyeballs.each_ref().map(|eyeball| eyeball.limbus + Eyeball::travel(&to_camera));
         // Faces are nearly symmetric, so most of what is left is an error of the fit.
         eyeballs.iter_mut().for_each(|eyeball| eyeball.limbus.x -= 0.6 * aside);
 
@@ -181,7 +183,9 @@ impl<'a> PortraitFitter<'a> {
             .iter()
             .map(|v| pose.texel(&off_the_eye(v, &lids, 0.2 + 0.4 * pixel_size)))
             .collect();
-        let head = Head::new(model, vertices, texels, texture, eyeballs, to_camera);
+        let mut head = Head::new(model, vertices, texels, texture, eyeballs, to_camera);
+        let glasses = bridge > MAX_BRIDGE_CONTRAST;
+        head.photograph = Some(Photograph { pose: pose.0, pixel_size, irises, glasses });
         Ok(PortraitFit { head, to_camera, pixel_size, landmarks: landmarks_in_head })
     }
 
@@ -247,16 +251,17 @@ fn lid_pulls(mesh: &Lids, outline: &EyeOutline, pose: &Pose) -> Vec<(Vec3, Vec3)
 
 /// Moves vertices in x and y by a sum of Gaussians that takes each pull's start toward its end.
 fn warp(vertices: &mut [Vec3], pulls: Vec<(Vec3, Vec3)>, width: f32, slack: f32) -> Result<()> {
-    let count = pulls.len();
+    let (count, reach) = (pulls.len(), 4.5 * width);
     let influence = |pull: usize, point: &Vec3| {
-        let distance = (pulls[pull].0 - point).xy().norm();
-        if distance < 4.5 * width { bell(distance, width) } else { 0.0 }
+        let squared = (pulls[pull].0 - point).xy().norm_squared();
+        if squared < reach * reach { bell(squared.sqrt(), width) } else { 0.0 }
     };
     let kernel = DMatrix::from_fn(count, count, |a, b| influence(a, &pulls[b].0))
         + DMatrix::identity(count, count) * slack;
     let wanted = DMatrix::from_fn(count, 2, |pull, axis| (pulls[pull].1 - pulls[pull].0)[axis]);
     let weights = kernel.cholesky().context("the warp cannot be solved for")?.solve(&wanted);
-    for vertex in vertices {
+    let lowest = pulls.iter().map(|pull| pull.0.y).fold(f32::MAX, f32::min) - reach;
+    for vertex in vertices.iter_mut().filter(|vertex| vertex.y > lowest) {
         let shift: Vec2 = (0..count)
             .map(|pull| Vec2::new(weights[(pull, 0)], weights[(pull, 1)]) * influence(pull, vertex))
             .sum();

@@ -6,12 +6,14 @@ use opencv::imgproc;
 use opencv::prelude::*;
 
 use super::canvas::Canvas;
-use super::eyeball::TurnedEye;
+use super::eye_colour::EyePainter;
 use super::lids::Lids;
-use super::{Colour, Dice, Head, HeadModel, Scene, Vec2, Vec3, bell, glasses, hair, ramp};
+use super::{Dice, Head, HeadModel, Scene, Vec2, Vec3, glasses, hair, skin};
 use crate::camera::{Frame, View};
 
 const SUPERSAMPLING: usize = 2;
+/// Millimetres from the middle of an eye's opening beyond which no eyeball shows.
+const EYE_REACH: f32 = 19.0;
 
 /// A camera in the head's frame. The view's "camera" axes are the head's.
 pub struct Viewpoint {
@@ -20,56 +22,42 @@ pub struct Viewpoint {
 }
 
 pub fn render(model: &HeadModel, head: &Head, scene: &Scene, from: &Viewpoint) -> Result<Frame> {
-    let aim = scene.aim(&head.origin());
-    let vertices = scene.expression.apply(model, head, &(aim - head.origin()));
+    let [turn, shown] = scene.aims(&head.origin(), &from.position);
+    let vertices = scene.expression.apply(model, head, &(turn - head.origin()));
     let lids = model.rims.each_ref().map(|rim| Lids::of(rim, &vertices));
-    let eyes = head.eyeballs.each_ref().map(|ball| TurnedEye::new(ball, &scene.eyes, &aim));
+    let eyes = [0, 1].map(|side| EyePainter::new(model, head, side, &lids[side], scene, &shown));
     let mut canvas = Canvas::new(from.position, &from.view, SUPERSAMPLING);
+    let mesh = canvas.framed(&vertices, &model.triangles);
+    let lighting = skin::lighting(model, &vertices, &mesh, &lids, scene, &from.position);
+    let middles = lids.each_ref().map(|lids| canvas.project(&lids.centre()));
+    let reach = EYE_REACH * canvas.pixels_a_millimetre(&middles[0]);
 
-    for (index, fragment) in canvas.rasterize(&vertices, &model.triangles).into_iter().enumerate() {
-        let ray = canvas.ray(index);
+    for (index, fragment) in canvas.rasterize(&mesh).into_iter().enumerate() {
         // An eye bulges out of its opening, so from the side it shows in front of other things.
-        let bulge = (0..2).find_map(|side| {
-            let point = eyes[side].hit(&from.position, &ray)?;
+        let pixel = canvas.pixel(index);
+        let near = (0..2).filter(|&side| (middles[side].xy() - pixel).norm() < reach);
+        let bulge = near.into_iter().find_map(|side| {
+            let ray = canvas.ray(index);
+            let point = eyes[side].eye.hit(&from.position, &ray)?;
             let shows = lids[side].clearance(&point) > 0.2
                 && canvas.project(&point).z < canvas.depths[index];
-            shows.then_some((side, point))
+            shows.then(|| eyes[side].colour(&point, &ray))
         });
-        let (point, colour) = match (bulge, fragment) {
-            (Some((side, point)), _) => {
-                (point, eyes[side].colour(&point, &ray, &lids[side], &scene.light))
+        let surface = || {
+            let (triangle, weights) = fragment?;
+            let corners = mesh.triangles[triangle as usize];
+            let point: Vec3 = (0..3).map(|i| vertices[corners[i]] * weights[i]).sum();
+            if corners.iter().any(|&vertex| model.in_socket[vertex]) && !scene.eyes_closed() {
+                let (eye, ray) = (&eyes[usize::from(point.x > 0.0)], canvas.ray(index));
+                return Some(eye.colour(&eye.eye.hit(&from.position, &ray).unwrap_or(point), &ray));
             }
-            (None, None) => (Vec3::zeros(), scene.background),
-            (None, Some((triangle, weights))) => {
-                let corners = model.triangles[triangle as usize];
-                let blend = |values: &[Vec3]| -> Vec3 {
-                    (0..3).map(|i| values[corners[i]] * weights[i]).sum()
-                };
-                let point = blend(&vertices);
-                let side = usize::from(point.x > 0.0);
-                if corners.iter().any(|&vertex| model.in_socket[vertex]) && !scene.eyes_closed() {
-                    let point = eyes[side].hit(&from.position, &ray).unwrap_or(point);
-                    (point, eyes[side].colour(&point, &ray, &lids[side], &scene.light))
-                } else {
-                    let texel: Vec2 = (0..3).map(|i| head.texels[corners[i]] * weights[i]).sum();
-                    let skin =
-                        lid_skin(head.texture.at(texel), &point, head, side, &lids[side], scene);
-                    let normal = blend(&head.normals).normalize();
-                    let exposure: f32 =
-                        (0..3).map(|i| model.exposure[corners[i]] * weights[i]).sum();
-                    (
-                        point,
-                        (skin * scene.light.diffuse(&normal))
-                            .add_scalar(scene.light.shine(&normal, &ray))
-                            * exposure,
-                    )
-                }
-            }
+            let texel: Vec2 = (0..3).map(|i| head.texels[corners[i]] * weights[i]).sum();
+            let gain: f32 = (0..3).map(|i| lighting[corners[i]].0 * weights[i]).sum();
+            let shine: f32 = (0..3).map(|i| lighting[corners[i]].1 * weights[i]).sum();
+            let colour = scene.lids.paint(head.texture.at(texel), &point, head, &lids);
+            Some((colour * gain).add_scalar(shine))
         };
-        let socket = point - lids[usize::from(point.x > 0.0)].centre() - Vec3::y() * 3.0;
-        let shadow = scene.light.socket_shadow
-            * bell(socket.component_div(&Vec3::new(17.0, 10.0, 25.0)).norm(), 1.0);
-        canvas.colours[index] = colour * (1.0 - shadow);
+        canvas.colours[index] = bulge.or_else(surface).unwrap_or(scene.background);
     }
 
     let mut dice = Dice::new(scene.seed, "details", 0);
@@ -80,40 +68,9 @@ pub fn render(model: &HeadModel, head: &Head, scene: &Scene, from: &Viewpoint) -
         hair::draw_fringe(&mut canvas, &head.origin(), &mut dice);
     }
     if let Some(zoom) = scene.glasses {
-        glasses::draw(&mut canvas, &head.origin(), zoom, &mut dice);
+        glasses::draw(&mut canvas, &head.origin(), zoom, &mut Dice::new(scene.seed, "glasses", 0));
     }
     developed(&canvas, from.view.size)
-}
-
-/// Paints what a texture from one open-eyed picture cannot know: the lids' margins, and the skin
-/// that unfolds as the upper lid comes down.
-fn lid_skin(
-    texture: Colour,
-    point: &Vec3,
-    head: &Head,
-    side: usize,
-    lids: &Lids,
-    scene: &Scene,
-) -> Colour {
-    let along = lids.along(point.x);
-    let near = ramp(-0.06, 0.12, along) * ramp(1.1, 0.95, along);
-    if near == 0.0 || point.z < lids.outer.z - 8.0 || lids.clearance(point) < -16.0 {
-        return texture;
-    }
-    let (style, upper) = (&scene.lids, lids.upper(along).y);
-    let plain = head.lid_colours[side] * style.unfolded_gain;
-    let painted = if point.y > (upper + lids.lower(along).y) / 2.0 - 0.3 {
-        let (above, drop) = (point.y - upper, (head.lids[side].upper(along).y - upper).max(0.0));
-        let unfolded = 0.85 * ramp(0.5, 3.5, drop) * ramp(drop + 3.0, drop * 0.7, above);
-        let smoothed = style.smoothness * ramp(11.0, 5.0, above);
-        let skin = texture.lerp(&plain, unfolded.max(smoothed) * ramp(0.4, 1.5, above));
-        skin * (1.0 - style.liner.0 * ramp(style.liner.1 + 0.4, style.liner.1 - 0.4, above))
-    } else {
-        let below = lids.lower(along).y - point.y;
-        let wet = texture.lerp(&(plain * 1.2), style.wet_rim * ramp(1.1, 0.5, below));
-        wet * (1.0 - style.lower_liner * bell(below - 1.3, 0.5))
-    };
-    texture.lerp(&painted, near)
 }
 
 fn developed(canvas: &Canvas, [width, height]: [u32; 2]) -> Result<Frame> {

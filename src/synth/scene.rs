@@ -1,23 +1,11 @@
 //! Everything about a picture but the person and the camera.
 
 use super::expression::Expression;
-use super::eyeball::EyeStyle;
+use super::eye_colour::EyeStyle;
 use super::hair::Lashes;
 use super::light::Light;
-use super::{Colour, Dice, Vec3, heading, yaw_and_pitch};
-
-/// How the skin right around the eye's opening looks.
-#[derive(Clone)]
-pub struct LidStyle {
-    /// Darkness and width of the line along the upper lashes.
-    pub liner: (f32, f32),
-    pub lower_liner: f32,
-    /// Brightness of the lower lid's wet margin.
-    pub wet_rim: f32,
-    /// How much of the crease is smoothed away, as on a young or a single lid.
-    pub smoothness: f32,
-    pub unfolded_gain: f32,
-}
+use super::skin::LidStyle;
+use super::{Colour, Dice, Head, Vec3};
 
 #[derive(Clone)]
 pub struct Scene {
@@ -32,6 +20,7 @@ pub struct Scene {
     pub(super) glasses: Option<f32>,
     pub(super) fringe: bool,
     pub(super) background: Colour,
+    pub infrared: bool,
     /// Seeds the details: single hairs and the glasses' shape.
     pub(super) seed: u64,
 }
@@ -44,52 +33,57 @@ impl Scene {
             expression: Expression::neutral(),
             light: Light::frontal(),
             eyes: EyeStyle::plain(),
-            lids: LidStyle {
-                liner: (0.45, 1.0),
-                lower_liner: 0.1,
-                wet_rim: 0.3,
-                smoothness: 0.0,
-                unfolded_gain: 1.0,
-            },
+            lids: LidStyle::plain(),
             lashes: Lashes::plain(),
             glasses: None,
             fringe: false,
             background: Colour::new(0.62, 0.58, 0.54),
+            infrared: false,
             seed: 0,
         }
     }
 
-    pub fn random(target: Vec3, dice: &mut Dice) -> Self {
-        let expression = Expression::random(dice);
-        let smooth_chance = if expression.has_single_lids() { 0.8 } else { 0.25 };
+    /// Any scene for this head, which looks at `target` and is seen from `camera`.
+    pub fn random(head: &Head, target: Vec3, camera: &Vec3, dice: &mut Dice) -> Self {
+        let own_glasses = head.glasses_seen_from().is_some();
+        let own_eyes = own_glasses || head.photograph.is_some() && dice.chance(0.35);
+        let infrared = !own_eyes && dice.chance(0.07);
+        // A portrait's own eyes go with its own lids, so those change less.
+        let change = if own_eyes { dice.between(0.0, 0.7) } else { 1.0 };
+        let expression = Expression::random(change, dice);
+        let (eyes, light) = match (own_eyes, infrared) {
+            (true, _) => (EyeStyle::photographed(dice), Light::random(dice)),
+            (_, true) => {
+                let to_camera = (camera - head.origin()).normalize();
+                (EyeStyle::infrared(dice), Light::from_camera(to_camera, dice))
+            }
+            _ => (EyeStyle::drawn(dice), Light::random(dice)),
+        };
+        let glasses = !own_glasses && dice.chance(0.35);
         Self {
             target,
+            light,
+            eyes,
+            lids: LidStyle::random(change, expression.has_single_lids(), dice),
+            lashes: Lashes::random(change, dice),
             expression,
-            light: Light::random(dice),
-            eyes: EyeStyle::random(dice),
-            lids: LidStyle {
-                liner: (
-                    dice.between(0.0, 0.75),
-                    dice.between(0.5, 1.5) + dice.sometimes(0.1, 0.0, 1.2),
-                ),
-                lower_liner: dice.sometimes(0.35, 0.0, 0.5),
-                wet_rim: dice.sometimes(0.7, 0.0, 0.8),
-                smoothness: dice.sometimes(smooth_chance, 0.3, 1.0),
-                unfolded_gain: dice.between(0.85, 1.25),
-            },
-            lashes: Lashes::random(dice),
-            glasses: dice.chance(0.35).then(|| dice.between(0.82, 1.02)),
+            glasses: glasses.then(|| dice.between(0.8, 1.03)),
             fringe: dice.chance(0.08),
             background: Colour::repeat(dice.between(0.0, 1.0).powi(2)),
+            infrared,
             seed: dice.index(usize::MAX) as u64,
         }
     }
 
-    /// Where the eyes at `origin` point. Behind a lens that shrinks, they turn less far.
-    pub(super) fn aim(&self, origin: &Vec3) -> Vec3 {
-        let (yaw, pitch) = yaw_and_pitch(&(self.target - origin));
-        let zoom = self.glasses.unwrap_or(1.0);
-        origin + heading(yaw * zoom, pitch * zoom) * (self.target - origin).norm()
+    /// Where the eyes at `origin` point, for their lids, and where their irises are drawn to point.
+    ///
+    /// Behind a lens that shrinks, an eye turns less far, and is also seen from nearer the front.
+    /// The second is not drawn; half of it, put into the iris, gives the same place between the corners.
+    pub(super) fn aims(&self, origin: &Vec3, camera: &Vec3) -> [Vec3; 2] {
+        let (gaze, zoom) = (self.target - origin, self.glasses.unwrap_or(1.0));
+        [Vec3::z(), (camera - origin).normalize().lerp(&Vec3::z(), 0.5)].map(|straight| {
+            origin + straight.lerp(&gaze.normalize(), zoom).normalize() * gaze.norm()
+        })
     }
 
     pub fn eyes_closed(&self) -> bool {

@@ -10,12 +10,13 @@ use crate::gaze::Normalization;
 use crate::gaze::normalization::standardized;
 use crate::synth::{Dice, ramp};
 
-/// A network input made from `render`, and its label.
-pub fn augmented(
-    render: &Render,
-    input: &Normalization,
-    dice: &mut Dice,
-) -> Result<(Vec<f32>, [f32; 3])> {
+/// A network input and its label.
+pub struct Sample {
+    pub pixels: Vec<f32>,
+    pub label: [f32; 3],
+}
+
+pub fn augmented(render: &Render, input: &Normalization, dice: &mut Dice) -> Result<Sample> {
     let [width, height] = input.size.map(|side| side as i32);
     let (channels, spare) = (input.channels() as i32, 2 * MARGIN as i32);
     let flat = Mat::from_slice(&render.pixels)?;
@@ -28,7 +29,7 @@ pub fn augmented(
         core::flip(&picture.clone(), &mut picture, 1)?;
         label[1] = -label[1];
     }
-    if dice.chance(0.08) {
+    if dice.chance(0.05) {
         // Something in front of the face, at most as large as one eye.
         let corner = [width, height].map(|side| dice.between(-0.2, 1.0) * side as f32);
         let size = [0.3 * width as f32, height as f32].map(|side| dice.between(0.2, 1.0) * side);
@@ -42,41 +43,19 @@ pub fn augmented(
             0,
         )?;
     }
-    picture = reproportioned(&picture, input, dice)?;
+
     relight(&mut picture, dice)?;
     let picture = through_camera(picture, (input.pixel_size * 1000.0) as f32, dice)?;
-    Ok((standardized(picture.data_bytes()?), label))
-}
-
-/// Stretches the face above and below the eyes. People differ in the height of their brows and the
-/// length of their nose, and the network must not take those for the pitch of the head.
-fn reproportioned(picture: &Mat, input: &Normalization, dice: &mut Dice) -> Result<Mat> {
-    let (rows, row_length) =
-        (picture.rows() as usize, (picture.cols() * picture.channels()) as usize);
-    let eye_row = (rows - 1) as f32 / 2.0 - (input.centre_below_eyes / input.pixel_size) as f32;
-    let kept = (0.007 / input.pixel_size) as f32;
-    let stretch = [dice.normal(0.35), dice.normal(0.35)];
-    let (source, mut stretched) = (picture.data_bytes()?, picture.clone());
-    for (row, pixels) in stretched.data_bytes_mut()?.chunks_mut(row_length).enumerate() {
-        let offset = row as f32 - eye_row;
-        let beyond = offset - offset.clamp(-kept, kept);
-        let from = (row as f32 + beyond * stretch[usize::from(offset > 0.0)].exp_m1())
-            .clamp(0.0, rows as f32 - 1.001);
-        let (above, below) = source[from as usize * row_length..].split_at(row_length);
-        for ((pixel, &above), &below) in pixels.iter_mut().zip(above).zip(below) {
-            *pixel = (f32::from(above) + (f32::from(below) - f32::from(above)) * from.fract() + 0.5)
-                as u8;
-        }
-    }
-    Ok(stretched)
+    Ok(Sample { pixels: standardized(picture.data_bytes()?), label })
 }
 
 /// A gradient, the edge of a shadow, exposure and a tone curve.
 fn relight(picture: &mut Mat, dice: &mut Dice) -> Result<()> {
     let (rows, row_length) =
         (picture.rows() as usize, (picture.cols() * picture.channels()) as usize);
-    let (gamma, exposure) =
-        (dice.normal(0.25).exp(), dice.between(0.6, 1.15) + dice.sometimes(0.1, 0.0, 0.4));
+    let gamma = dice.normal(0.25).exp();
+    let dimming = 1.0 - dice.sometimes(0.08, 0.3, 0.8);
+    let exposure = dimming * (dice.between(0.6, 1.15) + dice.sometimes(0.1, 0.0, 0.5));
     let curve: [f32; 256] =
         std::array::from_fn(|level| 255.0 * exposure * (level as f32 / 255.0).powf(gamma));
     let slope = [dice.normal(0.3), dice.normal(0.2)];

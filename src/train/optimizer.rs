@@ -1,6 +1,7 @@
 //! Muon for the hidden matrices and Adam for the rest. Written out because tch has no Muon, and
 //! its optimisers cannot save their state, which resuming needs.
 
+use rayon::prelude::*;
 use tch::{Kind, Tensor};
 
 use crate::network::tensor_file::Tensors;
@@ -54,26 +55,28 @@ impl Optimizer {
 
     /// Applies and clears the gradients. `step` counts from 1.
     pub fn step(&mut self, step: u32, rate: f64, precision: Kind) {
-        let _no_gradients = tch::no_grad_guard();
-        for Parameter { name, weight, momentum, variance } in &mut self.0 {
-            let rate = if name == "linear.weight" { rate * LINEAR_RATE } else { rate };
-            let gradient = weight.grad();
-            let _ = momentum.lerp_(&gradient, 1.0 - MOMENTUM);
-            let update = match variance {
-                Some(variance) => {
-                    let _ = variance.lerp_(&gradient.square(), 1.0 - VARIANCE_DECAY);
-                    let warm = |decay: f64| 1.0 - decay.powi(step as i32);
-                    &*momentum / (variance.sqrt() + 1e-8)
-                        * (warm(VARIANCE_DECAY).sqrt() / warm(MOMENTUM))
-                }
-                None => {
-                    *weight *= 1.0 - rate * WEIGHT_DECAY;
-                    orthogonalized(&gradient.lerp(momentum, MOMENTUM), precision)
-                }
-            };
-            *weight -= update * rate;
-            weight.zero_grad();
-        }
+        self.0.par_iter_mut().with_max_len(1).for_each(
+            |Parameter { name, weight, momentum, variance }| {
+                let _no_gradients = tch::no_grad_guard();
+                let rate = if name == "linear.weight" { rate * LINEAR_RATE } else { rate };
+                let gradient = weight.grad();
+                let _ = momentum.lerp_(&gradient, 1.0 - MOMENTUM);
+                let update = match variance {
+                    Some(variance) => {
+                        let _ = variance.lerp_(&gradient.square(), 1.0 - VARIANCE_DECAY);
+                        let warm = |decay: f64| 1.0 - decay.powi(step as i32);
+                        &*momentum / (variance.sqrt() + 1e-8)
+                            * (warm(VARIANCE_DECAY).sqrt() / warm(MOMENTUM))
+                    }
+                    None => {
+                        *weight *= 1.0 - rate * WEIGHT_DECAY;
+                        orthogonalized(&gradient.lerp(momentum, MOMENTUM), precision)
+                    }
+                };
+                *weight -= update * rate;
+                weight.zero_grad();
+            },
+        );
     }
 }
 

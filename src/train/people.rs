@@ -66,7 +66,10 @@ impl People {
         }
         // The sharper of two: blur can be added later, but not taken away.
         let [a, b] = [(); 2].map(|()| &self.fitted[dice.index(self.fitted.len())]);
-        if a.pixel_size < b.pixel_size { &a.head } else { &b.head }
+        // Real glasses count against a portrait too, because they can be shown from one side only.
+        let cost =
+            |fit: &PortraitFit| fit.pixel_size + f32::from(fit.head.glasses_seen_from().is_some());
+        if cost(a) < cost(b) { &a.head } else { &b.head }
     }
 
     pub fn write_mean_face(&self, path: &Path) -> Result<()> {

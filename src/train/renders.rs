@@ -16,6 +16,8 @@ use super::people::People;
 use crate::gaze::{Angles, Normalization};
 use crate::synth::{Dice, Scene, Vec3, Viewpoint, heading, render, yaw_and_pitch};
 
+/// Counts the changes to the renderer, so that no run goes on with stale renders.
+const RENDERER: u32 = 2;
 const SHARD: u32 = 20_000;
 /// Pixels that a render has to spare on each side, for random shifts.
 pub const MARGIN: u32 = 2;
@@ -29,15 +31,17 @@ pub struct Render {
     pub label: [f32; 3],
 }
 
-pub fn load_or_render(job: &Job) -> Result<Vec<Render>> {
+pub fn load_or_render(job: &Job, input: &Normalization) -> Result<Vec<Render>> {
     let recipe = &job.recipe;
+    let Normalization { size: [width, height], pixel_size, centre_below_eyes, .. } = input;
+    let field = format!("{width}x{height}x{}-{pixel_size}-{centre_below_eyes}", input.channels());
     let mut people = None;
     let mut renders = Vec::new();
     for start in (0..recipe.renders).step_by(SHARD as usize) {
         let end = (start + SHARD).min(recipe.renders);
         let path = job
             .output
-            .join(format!("renders-{:?}-{}-{start}-{end}.safetensors", recipe.preset, recipe.seed));
+            .join(format!("renders-{RENDERER}-{field}-{}-{start}-{end}.safetensors", recipe.seed));
         if !path.exists() {
             let people = match &people {
                 Some(people) => people,
@@ -47,11 +51,11 @@ pub fn load_or_render(job: &Job) -> Result<Vec<Render>> {
                     people.insert(fitted)
                 }
             };
-            let input = recipe.preset.normalization();
+
             let one = |index| {
                 random_render(
                     people,
-                    &input,
+                    input,
                     &mut Dice::new(recipe.seed, "render", u64::from(index)),
                 )
             };
@@ -69,14 +73,17 @@ pub fn load_or_render(job: &Job) -> Result<Vec<Render>> {
 
 fn random_render(people: &People, input: &Normalization, dice: &mut Dice) -> Result<Render> {
     let head = people.choose(dice);
-    let to_camera = if dice.chance(0.7) {
+    let to_camera = if let Some(direction) = head.glasses_seen_from() {
+        (direction + dice.vector(0.06)).normalize()
+    } else if dice.chance(0.7) {
         heading(dice.between(-40.0, 40.0), dice.normal(8.0))
     } else {
         heading(dice.between(-62.0, 62.0), dice.normal(16.0).clamp(-40.0, 40.0))
     };
     let position = head.origin() + to_camera * dice.between(18.0, 50.0).powi(2);
     let gaze = random_gaze(&to_camera, dice);
-    let scene = Scene::random(head.origin() + gaze / dice.between(1.0 / 2500.0, 1.0 / 450.0), dice);
+    let target = head.origin() + gaze / dice.between(1.0 / 2500.0, 1.0 / 450.0);
+    let scene = Scene::random(head, target, &position, dice);
 
     // The errors that a real head pose has: in position, roll and size.
     let origin = (head.origin() + dice.vector(0.9) - position) / 1000.0;
@@ -85,7 +92,7 @@ fn random_render(people: &People, input: &Normalization, dice: &mut Dice) -> Res
         &(Vec3::x() + dice.vector(0.03)).cast(),
         &Vec3::y().cast(),
     );
-    view.focal *= f64::from(dice.normal(0.03).exp());
+    view.focal *= f64::from(0.98 * dice.normal(0.04).exp());
     view.size = view.size.map(|side| side + 2 * MARGIN);
     let Angles { pitch, yaw } = Angles::of(&(view.camera_from_view.inverse() * gaze.cast()));
 
@@ -95,7 +102,7 @@ fn random_render(people: &People, input: &Normalization, dice: &mut Dice) -> Res
         bgr.flat_map(|p| [p[2], p[1], p[0]]).collect()
     } else {
         // Grey cameras differ in what they see; red stands in for infrared.
-        let red = dice.between(0.15, 0.45) + dice.sometimes(0.1, 0.0, 0.55);
+        let red = if scene.infrared { 1.0 } else { dice.between(0.15, 0.5) };
         let mix = Vec3::new(0.16 * (1.0 - red), 0.84 * (1.0 - red), red);
         bgr.map(|p| mix.dot(&Vec3::from(p.0.map(f32::from))).round() as u8).collect()
     };

@@ -8,15 +8,21 @@ foreach(package ${message_dependencies})
   find_package(${package} REQUIRED)
 endforeach()
 
-set(interfaces
-  msg/AttentionEvent.msg msg/FaceGaze.msg msg/FaceGazeArray.msg msg/Target.msg msg/TargetArray.msg)
+# What the node reads and writes beside its own types.
+set(node_dependencies action_msgs tf2_msgs unique_identifier_msgs visualization_msgs)
+foreach(package ${node_dependencies})
+  find_package(${package} REQUIRED)
+endforeach()
+find_package(vision_msgs QUIET)
+if(vision_msgs_FOUND)
+  list(APPEND node_dependencies vision_msgs)
+endif()
+
+file(GLOB interfaces RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
+  msg/*.msg srv/*.srv action/*.action)
 rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES ${message_dependencies})
 
-# CMake refuses to export include paths under the source tree, which is where .pixi/ is.
-get_target_property(dirs ${PROJECT_NAME}__rosidl_generator_py INTERFACE_INCLUDE_DIRECTORIES)
-set_property(TARGET ${PROJECT_NAME}__rosidl_generator_py
-  PROPERTY INTERFACE_INCLUDE_DIRECTORIES "$<BUILD_INTERFACE:${dirs}>")
-
+include(cmake/python_includes.cmake)
 include(cmake/third_party.cmake)
 include(cmake/cargo.cmake)
 

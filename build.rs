@@ -3,4 +3,12 @@ fn main() {
     // calls, so the linker would drop it and a CUDA build would quietly run on the CPU.
     println!("cargo::rustc-link-arg=-Wl,--push-state,--no-as-needed,-ltorch,--pop-state");
     println!("cargo::rerun-if-changed=build.rs");
+
+    // CMake lists for r2r the interface packages that it has found.
+    println!("cargo::rerun-if-env-changed=IDL_PACKAGE_FILTER");
+    println!("cargo::rustc-check-cfg=cfg(vision_msgs)");
+    let packages = std::env::var("IDL_PACKAGE_FILTER").unwrap_or_default();
+    if packages.split(';').any(|package| package == "vision_msgs") {
+        println!("cargo::rustc-cfg=vision_msgs");
+    }
 }

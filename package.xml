@@ -11,6 +11,7 @@
   <build_depend>clang</build_depend>
   <build_depend>libclang-dev</build_depend>
 
+  <depend>action_msgs</depend>
   <depend>builtin_interfaces</depend>
   <depend>geometry_msgs</depend>
   <depend>libopencv-dev</depend>
@@ -20,6 +21,11 @@
   <depend>rosgraph_msgs</depend>
   <depend>sensor_msgs</depend>
   <depend>std_msgs</depend>
+  <depend>tf2_msgs</depend>
+  <depend>unique_identifier_msgs</depend>
+  <depend>visualization_msgs</depend>
+  <!-- The package builds without it, and then does not read gaze/detections. -->
+  <depend>vision_msgs</depend>
 
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>

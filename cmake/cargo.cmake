@@ -25,7 +25,8 @@ foreach(file ${interfaces})
   string(SHA1 definitions "${definitions}${file}${sum}")
 endforeach()
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${interfaces})
-set(idl_filter ${PROJECT_NAME} ${message_dependencies} rosgraph_msgs service_msgs defs_${definitions})
+set(idl_filter ${PROJECT_NAME} ${message_dependencies} ${node_dependencies}
+  rosgraph_msgs service_msgs defs_${definitions})
 
 set(ament_prefix_path $ENV{AMENT_PREFIX_PATH})
 # `./run cargo` calls this too, and so shares its cache with the colcon build.

@@ -15,6 +15,10 @@
     robot.dwell: 0.25
     # How long a look at the robot must be gone to end (s)
     robot.release: 0.4
+    # Other parts of the robot's body, each a sphere or a box in a tf frame:
+    # robot.parts:
+    #   head: {frame: head_link, radius: 0.12}
+    #   screen: {frame: torso_link, position: [0.1, 0.0, 0.3], size: [0.02, 0.3, 0.2]}
 
     # Faces farther from the camera pick nothing (m)
     pick.max_face_distance: 2.5
@@ -24,6 +28,11 @@
     pick.dwell: 0.8
     # How long a look at an object must be gone to end (s)
     pick.release: 0.3
+    # An object is picked only with this share of the probability of all known things
+    pick.confidence: 0.95
+
+    # A resting gaze is averaged over this long; 0 for no filter (s)
+    filter.window: 0.3
 
     # Without a frame for this long the camera has stalled, and all looks end (s)
     camera_timeout: 1.0
@@ -34,6 +43,12 @@
 
     # A YAML file of fixed targets; empty for none
     targets_file: ""
+    # Where stamped targets stay put and rays are filtered; empty for the camera's frame
+    fixed_frame: ""
+    # The tf frame of all results; empty for the camera's
+    output_frame: ""
+    # Where personal calibrations are saved; empty for prap_gaze/calibrations in ROS_HOME
+    calibration_dir: ""
     # raw or compressed
     image_transport: "raw"
     # Where the gaze network runs: auto, cpu, cuda or cuda:N

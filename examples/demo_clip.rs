@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use nalgebra::{Point3, Vector3};
 use opencv::core::{Mat, Point, Rect, Scalar};
 use opencv::imgproc::{self, FILLED, LINE_AA};
-use prap_gaze::attention::Targets;
+use prap_gaze::attention::TargetFile;
 use prap_gaze::camera::{Camera, Frame};
 use prap_gaze::settings::Settings;
 use prap_gaze::synth::{Dice, Head, HeadModel, Placement, Scene, ramp, render};
@@ -30,8 +30,8 @@ fn main() -> Result<()> {
     let head = Head::procedural(&model, &mut Dice::new(0, "demo", 3));
     let camera = Camera::with_field_of_view(SIZE, Settings::default().camera_fov_deg);
     let targets =
-        Targets::from_file(&Path::new(env!("CARGO_MANIFEST_DIR")).join("demo/targets.yaml"))?;
-    let balls: Vec<_> = targets.iter().collect();
+        TargetFile::read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("demo/targets.yaml"))?;
+    let balls = targets.targets;
     // When the gaze moves, and where to.
     let script = [
         (-1.0, Point3::new(-0.6, -0.15, 0.0)),

@@ -37,13 +37,13 @@ install_dependencies() {
 
 build_package() {
   local stamp=$root/install/.built
-  is_stale "$stamp" src msg cmake config demo launch weights scripts/setup.sh \
+  is_stale "$stamp" src msg srv action stand_ins cmake config demo launch weights scripts/setup.sh \
     build.rs Cargo.toml Cargo.lock CMakeLists.txt package.xml "$prefix/.ready" || return 0
   echo "Building prap_gaze (about five minutes the first time)"
   # Dated before the build, so that a file saved during it is built next time.
   touch "$root/.pixi/building"
   # OpenCV's FFmpeg loads the environment's OpenVINO, and a process can hold only one.
-  (cd "$root" && colcon build --paths . --event-handlers console_direct+ --cmake-args -G Ninja \
+  (cd "$root" && colcon build --paths . stand_ins/*_msgs --event-handlers console_direct+ --cmake-args -G Ninja --no-warn-unused-cli \
     -DCMAKE_INSTALL_MESSAGE=NEVER -DCMAKE_INSTALL_RPATH="$prefix/lib" \
     -DPRAP_GAZE_OPENVINO="$prefix/lib/libopenvino_c.so.2600" \
     -DPRAP_GAZE_DOWNLOADS="${PRAP_GAZE_DOWNLOADS:-$root/.pixi/downloads}")
@@ -64,5 +64,9 @@ mkdir -p "$root/.pixi"
   build_package
 ) 9>"$root/.pixi/lock" >&2 </dev/null
 
-export AMENT_PREFIX_PATH=$installed:$prefix LD_LIBRARY_PATH=$installed/lib
-export PYTHONPATH=$installed/lib/python3.12/site-packages PRAP_GAZE_PREFIX=$installed
+export PRAP_GAZE_PREFIX=$installed
+for package in "$root"/install/{tf2_msgs,vision_msgs,prap_gaze}; do
+  export AMENT_PREFIX_PATH=$package:$AMENT_PREFIX_PATH
+  export LD_LIBRARY_PATH=$package/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+  export PYTHONPATH=$package/lib/python3.12/site-packages${PYTHONPATH:+:$PYTHONPATH}
+done

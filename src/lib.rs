@@ -10,10 +10,12 @@ pub mod camera;
 pub mod draw;
 pub mod evaluation;
 pub mod faces;
+pub mod frames;
 pub mod gaze;
 pub mod network;
 pub mod perception;
 pub mod report;
+pub mod robot_parts;
 pub mod settings;
 #[cfg(feature = "train")]
 pub mod synth;

@@ -6,10 +6,10 @@ use anyhow::Result;
 
 use crate::camera::{Camera, Frame};
 use crate::faces::FaceTracker;
+use crate::gaze;
 use crate::network::{DeviceChoice, Model};
 use crate::report::FaceReport;
 use crate::settings::Settings;
-use crate::{assets, gaze};
 
 pub struct Perception {
     tracker: FaceTracker,
@@ -22,10 +22,7 @@ impl Perception {
         let device = settings.device.parse::<DeviceChoice>()?.resolve()?;
         // Its thread pool costs more than it saves on pictures the size of a face.
         opencv::core::set_num_threads(1)?;
-        let weights = match settings.model.as_str() {
-            "" => assets::packaged_weights()?,
-            path => path.into(),
-        };
+        let weights = settings.weights()?;
         Ok(Self { model: Model::load(&weights, device)?, tracker: FaceTracker::load()?, weights })
     }
 

@@ -1,9 +1,9 @@
 //! What is known about a frame. Serialised, these are the JSON lines of `prap-gaze analyze`.
 
 use nalgebra::{Isometry3, Point3, UnitQuaternion, Vector3};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
-use crate::gaze::Ray;
+use crate::gaze::{Aim, Ray};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct FaceReport {
@@ -18,22 +18,61 @@ pub struct FaceReport {
     pub head: Option<UnitQuaternion<f64>>,
     pub sellion: Option<Point3<f64>>,
     pub sigma_deg: Option<f64>,
+    /// The network's own ray, before calibration and filter. Attention starts from it again when a
+    /// recording is read back.
+    pub measured: Option<Ray>,
+    #[serde(skip_deserializing)]
+    pub calibrated: bool,
     #[serde(skip_deserializing)]
     pub distance: f64,
     #[serde(default)]
     pub eyes_closed: bool,
     #[serde(skip_deserializing)]
     pub robot_probability: f64,
+    /// The robot's likeliest part.
+    #[serde(skip_deserializing)]
+    pub robot_part: Option<String>,
+    /// The targets that have any chance, likeliest first.
+    #[serde(skip_deserializing, serialize_with = "as_map")]
+    pub target_probabilities: Vec<(String, f64)>,
+    #[serde(skip_deserializing)]
+    pub nothing_probability: f64,
     #[serde(skip_deserializing)]
     pub looking_at_robot: bool,
     #[serde(skip_deserializing)]
     pub target: Option<String>,
+    /// The pick or the ambiguity, new or not, of the look that this frame shows.
+    #[serde(skip)]
+    pub outcome: Option<Event>,
+}
+
+fn as_map<S: Serializer>(pairs: &[(String, f64)], out: S) -> Result<S::Ok, S::Error> {
+    out.collect_map(pairs.iter().map(|(name, value)| (name, value)))
 }
 
 impl FaceReport {
     pub fn ray(&self) -> Option<Ray> {
         let direction = self.direction?.try_normalize(1e-9)?;
         Some(Ray { direction, sigma_deg: self.sigma_deg? })
+    }
+
+    /// A face that attention has not seen yet has only the ray that was measured.
+    pub fn measured_ray(&self) -> Option<Ray> {
+        let mut ray = self.ray().map(|ray| self.measured.unwrap_or(ray))?;
+        // Only if need be: it changes the last digits, and a recording must replay exactly.
+        if (ray.direction.norm() - 1.0).abs() > 1e-9 {
+            ray.direction = ray.direction.try_normalize(1e-9)?;
+        }
+        Some(ray)
+    }
+
+    pub fn measured_aim(&self) -> Option<Aim> {
+        Some(Aim::of_eyes(self.origin, &self.measured_ray()?, self.sideways()))
+    }
+
+    /// Toward the person's left; without a head pose, as in an upright face.
+    pub fn sideways(&self) -> Vector3<f64> {
+        self.head.map_or(Vector3::x(), |head| head * Vector3::y())
     }
 }
 

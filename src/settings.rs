@@ -1,13 +1,15 @@
 //! Every parameter, defined once for the node, the parameter file and the command line.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_yaml::{Mapping, Value};
 
 use crate::network::DeviceChoice;
-use crate::yaml;
+use crate::robot_parts::{self, RobotPart};
+use crate::{assets, yaml};
 
 pub struct Parameter {
     pub name: &'static str,
@@ -23,8 +25,13 @@ enum Field {
 }
 
 impl Parameter {
-    pub fn is_live(&self) -> bool {
-        matches!(self.field, Field::Number(..))
+    /// Whether the parameter or the part's field of this name changes while the node runs, or why
+    /// there is no such name.
+    pub fn is_live(name: &str) -> Result<bool> {
+        match robot_parts::split(name) {
+            Some(field) => field.map(|_| true),
+            None => Ok(matches!(Self::named(name)?.field, Field::Number(..))),
+        }
     }
 
     /// The parameter with this name, or an error that suggests the nearest.
@@ -46,11 +53,12 @@ macro_rules! parameters {
         pub struct Settings {
             $(#[doc = $about] pub $number: f64,)*
             $(#[doc = $text_about] pub $text: String,)*
+            pub robot_parts: BTreeMap<String, RobotPart>,
         }
 
         impl Default for Settings {
             fn default() -> Self {
-                Self { $($number: $default,)* $($text: $initial.to_owned(),)* }
+                Self { $($number: $default,)* $($text: $initial.to_owned(),)* robot_parts: BTreeMap::new() }
             }
         }
 
@@ -91,6 +99,10 @@ parameters! {
             "How long the gaze must rest on an object to pick it; its look starts after a third (s)";
         "pick.release" pick_release = 0.3 in 0.0..=60.0,
             "How long a look at an object must be gone to end (s)";
+        "pick.confidence" pick_confidence = 0.95 in 0.5..=1.0,
+            "An object is picked only with this share of the probability of all known things";
+        "filter.window" filter_window = 0.3 in 0.0..=5.0,
+            "A resting gaze is averaged over this long; 0 for no filter (s)";
         "camera_timeout" camera_timeout = 1.0 in 0.05..=3600.0,
             "Without a frame for this long the camera has stalled, and all looks end (s)";
         "camera_fov_deg" camera_fov_deg = 65.0 in 1.0..=170.0,
@@ -98,6 +110,9 @@ parameters! {
     }
     texts {
         targets_file = "", "A YAML file of fixed targets; empty for none";
+        fixed_frame = "", "Where stamped targets stay put and rays are filtered; empty for the camera's frame";
+        output_frame = "", "The tf frame of all results; empty for the camera's";
+        calibration_dir = "", "Where personal calibrations are saved; empty for prap_gaze/calibrations in ROS_HOME";
         image_transport = "raw", "raw or compressed";
         device = "auto", "Where the gaze network runs: auto, cpu, cuda or cuda:N";
         model = "", "A weights file; empty for the packaged weights";
@@ -112,10 +127,23 @@ impl Settings {
         }
     }
 
+    pub fn weights(&self) -> Result<PathBuf> {
+        if self.model.is_empty() {
+            assets::packaged_weights()
+        } else {
+            Ok(self.model.as_str().into())
+        }
+    }
+
     /// These settings with all of the changes, or the reason why the result makes no sense.
     pub fn with(&self, changes: impl IntoIterator<Item = (String, Value)>) -> Result<Self> {
         let mut settings = self.clone();
         for (name, value) in changes {
+            if let Some((part, field)) = robot_parts::split(&name).transpose()? {
+                let part = settings.robot_parts.entry(part.to_owned()).or_default();
+                part.set(field, value).map_err(|error| anyhow!("{name}: {error}"))?;
+                continue;
+            }
             let shown = || serde_yaml::to_string(&value).unwrap_or_default().trim().to_owned();
             match &Parameter::named(&name)?.field {
                 Field::Number(field, range) => {
@@ -146,6 +174,9 @@ impl Settings {
             ["raw", "compressed"].contains(&transport.as_str()),
             "image_transport is {transport:?}, but must be raw or compressed"
         );
+        for (name, part) in &self.robot_parts {
+            part.shape().map_err(|error| anyhow!("the robot's part {name}: {error}"))?;
+        }
         self.device.parse::<DeviceChoice>().map(drop)
     }
 }
@@ -154,9 +185,9 @@ impl Settings {
 pub fn parse_change(text: &str) -> Result<(String, Value)> {
     let (name, value) = text.split_once('=').context("the form is NAME=VALUE")?;
     let (name, value) = (name.trim().trim_end_matches(':'), value.trim());
-    let number =
-        value.parse::<f64>().ok().filter(|_| Parameter::named(name).is_ok_and(Parameter::is_live));
-    Ok((name.to_owned(), number.map_or_else(|| value.into(), Value::from)))
+    let numeric = Parameter::is_live(name).unwrap_or(false) && !name.ends_with(".frame");
+    let numbers = value.parse::<f64>().map(Value::from).or_else(|_| serde_yaml::from_str(value));
+    Ok((name.to_owned(), numbers.ok().filter(|_| numeric).unwrap_or_else(|| value.into())))
 }
 
 /// The values that a ROS parameter file gives to a node named `gaze_node`, in any namespace.
@@ -204,6 +235,9 @@ mod tests {
             ("robot.dwell=soon", "robot.dwell is soon"),
             ("robot.dwel=1", "the nearest is robot.dwell"),
             ("device=gpu", "cuda:N"),
+            ("robot.parts.head.radius=-1", "part head"),
+            ("robot.parts.head.size=[1, 2]", "robot.parts.head.size"),
+            ("robot.parts.head.colour=1", ".radius or .size"),
         ] {
             let error = with(&[change]).unwrap_err().to_string();
             assert!(error.contains(reason), "{change}: {error}");

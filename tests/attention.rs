@@ -1,76 +1,22 @@
 //! Event logic, driven with made-up rays.
 
+mod stage;
+
 use std::collections::HashMap;
 
-use nalgebra::{Point3, Vector3};
-use prap_gaze::attention::{Attention, Shape, Target, Targets};
-use prap_gaze::report::EventKind::{self, *};
+use nalgebra::{Point3, UnitQuaternion, Vector3};
+use prap_gaze::attention::{Question, Shape, Targets};
+use prap_gaze::report::EventKind::*;
 use prap_gaze::report::{Event, FaceReport};
-use prap_gaze::settings::Settings;
 use rand::prelude::*;
-
-const FRAME: f64 = 1.0 / 30.0;
-const ROBOT: Point3<f64> = Point3::new(0.0, 0.0, 0.0);
-const AWAY: Point3<f64> = Point3::new(2.0, -1.0, 0.0);
-
-fn on_table(x: f64) -> Point3<f64> {
-    Point3::new(x, 0.45, 0.5)
-}
-
-fn looking(distance: f64, at: Point3<f64>) -> FaceReport {
-    let origin = Point3::new(0.0, 0.0, distance);
-    FaceReport {
-        id: "abcde".into(),
-        origin,
-        direction: Some((at - origin).normalize()),
-        sigma_deg: Some(4.0),
-        ..Default::default()
-    }
-}
-
-#[derive(Default)]
-struct Stage {
-    attention: Attention,
-    settings: Settings,
-    targets: Targets,
-    time: f64,
-    events: Vec<Event>,
-}
-
-impl Stage {
-    fn with_cups(xs: &[f64]) -> Self {
-        let cup = |(index, x): (usize, &f64)| {
-            Ok(Target {
-                name: format!("cup{index}"),
-                camera_from_target: on_table(*x).into(),
-                shape: Shape::Sphere { radius: 0.02 },
-            })
-        };
-        Self {
-            targets: Targets::new(xs.iter().enumerate().map(cup)).expect("cups are valid"),
-            ..Default::default()
-        }
-    }
-
-    /// Shows the faces for a time, and returns the kinds of the events that this gives.
-    fn hold(&mut self, seconds: f64, faces: &[FaceReport]) -> Vec<EventKind> {
-        let before = self.events.len();
-        for _ in 0..(seconds / FRAME).round() as usize {
-            let report =
-                self.attention.update(self.time, faces.to_vec(), &self.targets, &self.settings);
-            self.events.extend(report.events);
-            self.time += FRAME;
-        }
-        self.events[before..].iter().map(|event| event.kind).collect()
-    }
-}
+use stage::*;
 
 #[test]
 fn a_look_at_the_robot_needs_its_dwell_and_its_release() {
     let mut stage = Stage::default();
     assert_eq!(stage.hold(0.2, &[looking(1.0, ROBOT)]), []);
     assert_eq!(stage.hold(0.5, &[looking(1.0, AWAY)]), []);
-    assert_eq!(stage.hold(0.3, &[looking(1.0, ROBOT)]), [RobotLookStarted]);
+    assert_eq!(stage.hold(10.0 * FRAME, &[looking(1.0, ROBOT)]), [RobotLookStarted]);
     assert!((0.25..0.25 + FRAME).contains(&stage.events[0].duration));
     assert_eq!(stage.hold(0.3, &[looking(1.0, AWAY)]), []);
     assert_eq!(stage.hold(1.0, &[looking(1.0, ROBOT)]), []);
@@ -84,7 +30,11 @@ fn a_blink_ends_no_look_but_closed_eyes_do() {
     let closed = [FaceReport { eyes_closed: true, direction: None, ..looking(1.0, ROBOT) }];
     assert_eq!(stage.hold(1.0, &[looking(1.0, ROBOT)]), [RobotLookStarted]);
     assert_eq!(stage.hold(0.3, &closed), []);
-    assert_eq!(stage.hold(0.3, &closed), [RobotLookEnded]);
+    // Lids that are still half down read as a look down.
+    assert_eq!(stage.hold(0.1, &[looking(1.0, on_table(0.0))]), []);
+    assert_eq!(stage.hold(0.5, &[looking(1.0, ROBOT)]), []);
+    assert_eq!(stage.hold(0.5, &closed), []);
+    assert_eq!(stage.hold(0.2, &closed), [RobotLookEnded]);
 }
 
 #[test]
@@ -98,7 +48,7 @@ fn somebody_right_at_a_limit_does_not_flicker() {
     let mut reported = |distance| {
         !stage
             .attention
-            .update(stage.time, vec![looking(distance, AWAY)], &stage.targets, &stage.settings)
+            .update(stage.time, vec![looking(distance, AWAY)], &stage.around, &stage.settings)
             .faces
             .is_empty()
     };
@@ -127,7 +77,7 @@ fn one_long_look_picks_once_and_the_next_object_takes_over() {
     );
     assert_eq!(stage.events[1].target.as_deref(), Some("cup0"));
     assert_eq!(stage.events[4].target.as_deref(), Some("cup1"));
-    stage.targets = Targets::default();
+    stage.around.targets = Targets::default();
     assert_eq!(stage.hold(0.4, &[looking(1.0, on_table(0.25))]), [ObjectLookEnded]);
 }
 
@@ -147,6 +97,116 @@ fn a_slow_sweep_picks_nothing() {
     let sweep = (-100..100)
         .flat_map(|step| stage.hold(FRAME, &[looking(1.0, on_table(f64::from(step) * 0.005))]));
     assert_eq!(sweep.collect::<Vec<_>>(), [ObjectLookStarted, ObjectLookEnded]);
+}
+
+#[test]
+fn a_sweep_that_turns_around_on_an_object_picks_nothing() {
+    let mut stage = Stage::with_cups(&[0.0]);
+    for step in -30..30 {
+        stage.hold(FRAME, &[looking(1.0, on_table(0.03 - f64::from(step).abs() * 0.006))]);
+    }
+    assert_eq!(
+        stage.events.iter().map(|event| event.kind).collect::<Vec<_>>(),
+        [ObjectLookStarted]
+    );
+}
+
+#[test]
+fn eyes_that_follow_a_moving_object_pick_it() {
+    let mut stage = Stage::default();
+    for x in (-20..20).map(|step| f64::from(step) * 0.01) {
+        stage.put(&[("cup", on_table(x), CUP), ("plate", on_table(x + 0.3), CUP)]);
+        stage.hold(FRAME, &[looking(1.0, on_table(x))]);
+    }
+    assert_eq!(
+        (stage.events[1].kind, stage.events[1].target.as_deref()),
+        (ObjectPicked, Some("cup"))
+    );
+}
+
+#[test]
+fn a_large_object_is_picked_anywhere_and_hides_what_is_behind_it() {
+    let screen = Shape::Box { size: Vector3::new(0.6, 0.2, 0.02) };
+    let beyond = |point: Point3<f64>| point + (point - Point3::new(0.0, 0.0, 1.0)) * 0.5;
+    let mut stage = Stage::default();
+    stage.put(&[("screen", on_table(0.0), screen), ("cup", beyond(on_table(0.2)), CUP)]);
+    assert_eq!(stage.hold(1.0, &[looking(1.0, on_table(0.2))]), [ObjectLookStarted, ObjectPicked]);
+    assert_eq!(stage.events[1].target.as_deref(), Some("screen"));
+
+    let bowl = Shape::Sphere { radius: 0.07 };
+    stage = Stage::default();
+    stage.put(&[("bowl", on_table(0.0), bowl), ("egg", on_table(0.0), CUP)]);
+    assert_eq!(stage.hold(1.0, &[looking(1.0, on_table(0.0))]), [ObjectLookStarted, PickAmbiguous]);
+}
+
+#[test]
+fn probabilities_add_up_in_any_scene() {
+    let mut random = StdRng::seed_from_u64(6);
+    let mut vector = |low: f64, high: f64| Vector3::from_fn(|_, _| random.random_range(low..high));
+    let (names, mut stage): (Vec<_>, _) =
+        ((0..30).map(|n| n.to_string()).collect(), Stage::default());
+    for _ in 0..100 {
+        let things = names.iter().enumerate().map(|(index, name)| {
+            let size = vector(-0.1, 0.6).map(|side| side.max(0.0));
+            let shape =
+                if index % 2 == 0 { Shape::Box { size } } else { Shape::Sphere { radius: size.x } };
+            (name.as_str(), vector(-1.0, 1.5).into(), shape)
+        });
+        stage.put(&things.collect::<Vec<_>>());
+        let face = stage.see(looking(1.0, vector(-1.0, 1.5).into()));
+        let mut all: Vec<_> = face.target_probabilities.iter().map(|(_, p)| *p).collect();
+        all.extend([face.robot_probability, face.nothing_probability]);
+        assert!(all.iter().all(|p| (0.0..=1.0).contains(p)), "{all:?}");
+        assert!((all.iter().sum::<f64>() - 1.0).abs() < 1e-9);
+    }
+}
+
+#[test]
+fn the_filter_is_steady_and_follows_a_glance_within_two_frames_on_a_panning_camera() {
+    let (mut random, mut stage) = (StdRng::seed_from_u64(7), Stage::default());
+    let (mut raw, mut filtered) = (0.0, 0.0);
+    for frame in 0..600 {
+        let truth =
+            looking(1.0, on_table(if frame / 30 % 2 == 0 { 0.0 } else { 0.12 })).direction.unwrap();
+        let noisy =
+            (truth + Vector3::from_fn(|_, _| random.random_range(-0.025..0.025))).normalize();
+        let pan = UnitQuaternion::from_euler_angles(0.0, (f64::from(frame) / 20.0).sin(), 0.0);
+        stage.around.fixed_from_camera = pan;
+        let face = FaceReport { direction: Some(pan.inverse() * noisy), ..looking(1.0, ROBOT) };
+        let error = (pan * stage.see(face).direction.unwrap()).angle(&truth);
+        assert!(frame % 30 == 0 || error.to_degrees() < 2.5, "frame {frame} is {error} off");
+        if frame % 30 > 10 {
+            (raw, filtered) = (raw + noisy.angle(&truth), filtered + error);
+        }
+    }
+    assert!(filtered < 0.45 * raw, "{filtered} against {raw}");
+}
+
+#[test]
+fn which_one_takes_a_glance_and_the_words_but_no_bystander() {
+    let mut stage = Stage::with_cups(&[-0.3, 0.0, 0.3]);
+    let bystander = FaceReport { id: "other".into(), ..looking(1.0, on_table(0.3)) };
+    for (seconds, at) in [(1.0, ROBOT), (0.3, on_table(-0.3)), (2.0, ROBOT)] {
+        stage.hold(seconds, &[looking(1.0, at), bystander.clone()]);
+    }
+    let ask = |span, face: Option<&str>, named: &[&str]| {
+        let priors = named.iter().map(|name| ((*name).to_owned(), 7.0)).collect();
+        let question = Question {
+            span,
+            face: face.map(str::to_owned),
+            priors,
+            unlisted_prior: 0.0,
+            pointing: None,
+        };
+        let answer = stage.attention.resolve(&question, &stage.around.targets).unwrap();
+        (answer.candidates[0].1 >= stage.settings.pick_confidence)
+            .then(|| answer.candidates[0].0.clone())
+    };
+    assert_eq!(ask(0.0..=3.0, Some("abcde"), &[]).as_deref(), Some("cup0"));
+    assert_eq!(ask(0.0..=3.0, None, &[]), None);
+    assert_eq!(ask(0.0..=3.0, None, &["cup0", "cup1"]).as_deref(), Some("cup0"));
+    assert_eq!(ask(2.0..=3.0, Some("abcde"), &[]), None);
+    assert_eq!(ask(2.0..=3.0, Some("abcde"), &["cup1"]).as_deref(), Some("cup1"));
 }
 
 #[test]

@@ -86,6 +86,7 @@ class Rig:
         self.faces = self.collect(FaceGazeArray, "gaze/faces")
         self.events = self.collect(AttentionEvent, "gaze/events")
         self.looked_at = self.collect(Bool, "gaze/robot_looked_at", LATCHED)
+        self._senders: dict[str, Any] = {}
         self.info: CameraInfo | None = None
         self.stamp = 1_700_000_000 * 10**9
 
@@ -153,10 +154,26 @@ class Rig:
         self.spin(0.1)
         return [event.kind for event in self.events]
 
-    def set_parameter(self, name: str, value: object) -> Any:
-        client = self.node.create_client(SetParameters, "gaze_node/set_parameters")
+    def send(self, topic: str, message: Any) -> None:
+        """Publishes, latched, and gives the node time to take it in."""
+        if topic not in self._senders:
+            sender = self._senders[topic] = self.node.create_publisher(
+                type(message), topic, LATCHED
+            )
+            self.wait(sender.get_subscription_count)
+            self.spin(1.0)
+        self._senders[topic].publish(message)
+        self.spin(0.2)
+
+    def call(self, service: Any, topic: str, **fields: object) -> Any:
+        client = self.node.create_client(service, topic)
         self.wait(client.service_is_ready)
-        parameters = [Parameter(name, value=value).to_parameter_msg()]
-        answer = client.call_async(SetParameters.Request(parameters=parameters))
+        answer = client.call_async(service.Request(**fields))
         self.wait(answer.done)
-        return answer.result().results[0]
+        return answer.result()
+
+    def set_parameter(self, name: str, value: object) -> Any:
+        parameters = [Parameter(name, value=value).to_parameter_msg()]
+        return self.call(SetParameters, "gaze_node/set_parameters", parameters=parameters).results[
+            0
+        ]

@@ -106,3 +106,20 @@ def test_a_video_that_is_cut_short_keeps_its_lines_and_is_named(cli, tmp_path):
     path.write_bytes(path.read_bytes()[:100_000])
     result = cli("analyze", path, status=1)
     assert "cut short" in result.stderr and 30 < len(result.lines) < 200
+
+
+def test_calibrate_learns_from_spans_and_refuses_a_wrong_look(cli, recording, tmp_path):
+    path, lines = recording
+    given = ["--targets", TARGETS, "--set", f"calibration_dir={tmp_path}"]
+    looks = ["--during", path, 2.5, 3.5, "lens", "--during", path, 5, 6.5, "blue_ball"]
+    wrong = ["--during", path, 2.5, 3.5, "-0.5,0,0", "--during", path, 3.5, 4.5, "red_ball"]
+    said = cli("calibrate", "me", *looks, *wrong, *given, status=1).stderr
+    assert "2 of 4 looks" in said and "too far" in said and "did not rest" in said
+    assert "exists" in cli("calibrate", "me", *looks, *given, status=1).stderr
+    assert "cake" in cli("calibrate", "me", "--look", path, "cake", *given, status=2).stderr
+
+    calibrated = cli("analyze", path, "--calibration", "me", *given).lines
+    [before], [after] = lines[90]["faces"], calibrated[90]["faces"]
+    assert after["calibrated"] and after["measured"] == before["measured"]
+    assert after["sigma_deg"] < 0.85 * before["sigma_deg"]
+    assert after["robot_probability"] > before["robot_probability"]

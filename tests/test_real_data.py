@@ -82,6 +82,11 @@ def test_training_learns_and_a_killed_run_ends_with_the_same_weights(
     poses["robot"].save(tmp_path / "face.png")
     assert cli("analyze", tmp_path / "face.png", "--set", f"model={weights}").lines[0]["faces"]
 
+    more = tmp_path / "more"
+    cli(*recipe, "--steps", 5, "--start-from", weights, "--output", more)
+    assert float((more / "curve.csv").read_text().split(",")[-1]) < errors[0]
+    assert "colours" in cli(*recipe, "--design", "colours=2", "--output", tmp_path, status=1).stderr
+
 
 def test_the_paper_preset_trains_and_runs(cli, material, poses, tmp_path):
     tiny = ["--renders", 2, "--batch", 2, "--steps", 1]

@@ -1,5 +1,6 @@
 //! Weights files.
 
+use prap_gaze::network::tensor_file::{Format, Tensors};
 use prap_gaze::network::{Description, Model, Preset};
 use tch::Device;
 
@@ -24,7 +25,7 @@ fn weights_come_back_whole_and_damaged_files_are_named() {
     for (bytes, cause) in [
         (whole[..whole.len() / 2].to_vec(), "not a whole safetensors file"),
         (edited("prap_gaze_weights", "some_other_format"), "another program's"),
-        (edited(r#"version\":1"#, r#"version\":7"#), "format version 7"),
+        (edited(r#"version\":2"#, r#"version\":7"#), "format version 7"),
         (edited(r#"heads\":1"#, r#"heads\":0"#), "cannot be built"),
         (edited(r#"pyramid_width\":32"#, r#"pyramid_width\":48"#), "has shape"),
         ([&whole[..whole.len() - 4], &f32::NAN.to_le_bytes()].concat(), "not numbers"),
@@ -33,4 +34,51 @@ fn weights_come_back_whole_and_damaged_files_are_named() {
         let error = format!("{:#}", Model::load(&path, Device::Cpu).err().unwrap());
         assert!(error.contains(cause) && error.contains("my weights"), "{error}");
     }
+}
+
+/// The header of release 0.1.0's weights, and tensors of the number and size that they have.
+fn first_release() -> (serde_json::Value, Tensors) {
+    let header = serde_json::json!({
+        "preset": "compact",
+        "architecture": {
+            "stem_kernel": 5, "stem_pooling": false, "widths": [16, 32, 64, 96, 128],
+            "blocks_per_level": 1, "pyramid_width": 32, "attention_width": 32,
+            "attention_blocks": 2, "heads": 1,
+        },
+        "normalization": {"size": [112, 48], "pixel_size": 0.001, "centre_below_eyes": 0.0, "colour": false},
+        "sigma": {"gain": 1.0, "floor_deg": 2.5},
+    });
+    let description = serde_json::from_value(header.clone()).expect("version 1 is still read");
+    let tensors = Model::untrained(description, Device::Cpu).tensors();
+    assert_eq!((tensors.len(), tensors.values().map(tch::Tensor::numel).sum()), (128, 573_652));
+    (header, tensors)
+}
+
+#[test]
+fn weights_of_version_1_open() {
+    let (file, (header, tensors)) = (tempfile::NamedTempFile::new().unwrap(), first_release());
+    Format { key: "prap_gaze_weights", version: 1 }.write(file.path(), &header, &tensors).unwrap();
+    let model = Model::load(file.path(), Device::Cpu).unwrap();
+    assert!(!model.description.architecture.mirrored_halves);
+    assert_eq!(model.tensors(), tensors);
+}
+
+#[cfg(feature = "train")]
+#[test]
+fn a_checkpoint_of_version_1_opens_with_its_own_network() {
+    let (file, (weights, tensors)) = (tempfile::NamedTempFile::new().unwrap(), first_release());
+    let header = serde_json::json!({
+        "recipe": {
+            "preset": "compact", "renders": 240_000, "steps": 30_000, "batch": 96,
+            "learning_rate": 0.003, "bf16": true, "seed": 1,
+        },
+        "step": 250, "curve": [[250, 25.2]],
+    });
+    Format { key: "prap_gaze_checkpoint", version: 1 }
+        .write(file.path(), &header, &tensors)
+        .unwrap();
+    let (progress, stored) = prap_gaze::train::checkpoint::read(file.path()).unwrap();
+    let first: Description = serde_json::from_value(weights).unwrap();
+    assert_eq!((progress.step, progress.recipe.replicas, stored), (250, 2, tensors));
+    assert_eq!(progress.description, Description { sigma: progress.description.sigma, ..first });
 }

@@ -1,51 +1,141 @@
 //! What one ray is probably aimed at: the robot, a target, or nothing known.
 
-use nalgebra::{Isometry3, Point3};
+use nalgebra::{Point3, Vector2, Vector3};
 
-use super::targets::{Shape, Target};
-use crate::gaze::Ray;
+use super::Target;
+use crate::gaze::Aim;
 
 /// Square degrees of empty view that draw as many looks as one known thing does.
-const EMPTY_VIEW_PER_THING: f64 = 1000.0;
-/// No ray is trusted to be sharper than this, in degrees.
-const MIN_SIGMA_DEG: f64 = 0.5;
+const EMPTY_VIEW_PER_THING: f64 = 3500.0;
+/// A thing of a larger angular radius than this draws more looks, in proportion.
+const LARGE_DEG: f64 = 4.0;
+/// Things that the ray misses by more sigmas than this have no chance.
+const REACH_SIGMAS: f64 = 5.0;
+/// This many things nearest the ray are cut into cells and hide each other; the rest are blobs.
+const DETAILED: usize = 16;
+const MAX_CELLS_AN_AXIS: usize = 10;
+/// A thing draws all of its looks while this share of it shows.
+const ENOUGH_SHOWS: f64 = 0.25;
+/// A hidden cell against one that shows. Not zero, because poses and sizes are rough.
+const HIDDEN_WEIGHT: f64 = 0.003;
 
 #[derive(Default)]
 pub struct Belief<'a> {
-    pub robot: f64,
-    /// The targets that have any chance, likeliest first.
+    /// The robot's parts and the targets that have any chance, likeliest first.
+    pub parts: Vec<(&'a Target, f64)>,
     pub objects: Vec<(&'a Target, f64)>,
 }
 
 impl<'a> Belief<'a> {
     pub fn new(
-        origin: &Point3<f64>,
-        ray: &Ray,
-        robot_radius: f64,
+        aim: &Aim,
+        robot: impl Iterator<Item = &'a Target>,
         targets: impl Iterator<Item = &'a Target>,
     ) -> Self {
-        let sigma = ray.sigma_deg.max(MIN_SIGMA_DEG);
-        // Against a look at nothing known. A large thing draws more looks, but spreads them wider.
-        let odds = |thing: &Target| {
-            let miss = thing.miss_angle(origin, &ray.direction).to_degrees();
-            let spread = sigma.hypot(thing.angular_radius(origin).to_degrees() / 2.0);
-            EMPTY_VIEW_PER_THING / (std::f64::consts::TAU * sigma * spread)
-                * (-0.5 * (miss / sigma).powi(2)).exp()
-        };
-        let robot = odds(&Target {
-            name: String::new(),
-            camera_from_target: Isometry3::identity(),
-            shape: Shape::Sphere { radius: robot_radius },
-        });
-        let mut objects: Vec<_> =
-            targets.map(|target| (target, odds(target))).filter(|(_, odds)| *odds > 1e-3).collect();
-        let total = 1.0 + robot + objects.iter().map(|(_, odds)| odds).sum::<f64>();
-        objects.iter_mut().for_each(|(_, odds)| *odds /= total);
-        objects.sort_by(|a, b| b.1.total_cmp(&a.1));
-        Self { robot: robot / total, objects }
+        let sight = Sight { aim, axes: aim.axes() };
+        let (mut parts, mut objects) = (sight.odds(robot, false), sight.odds(targets, true));
+        let total = 1.0 + parts.iter().chain(&objects).map(|(_, odds)| odds).sum::<f64>();
+        parts.iter_mut().chain(&mut objects).for_each(|(_, odds)| *odds /= total);
+        Self { parts, objects }
+    }
+
+    pub fn robot(&self) -> f64 {
+        self.parts.iter().fold(0.0, |sum, (_, probability)| sum + probability)
     }
 
     pub fn any_object(&self) -> f64 {
-        self.objects.iter().map(|(_, probability)| probability).sum()
+        self.objects.iter().fold(0.0, |sum, (_, probability)| sum + probability)
+    }
+}
+
+struct Sight<'a> {
+    aim: &'a Aim,
+    axes: [Vector3<f64>; 2],
+}
+
+/// A thing as the eyes see it, in degrees.
+struct Seen<'a> {
+    thing: &'a Target,
+    toward: Vector3<f64>,
+    radius: f64,
+    miss: f64,
+}
+
+impl Sight<'_> {
+    /// Against a look at nothing known, likeliest first.
+    fn odds<'a>(
+        &self,
+        things: impl Iterator<Item = &'a Target>,
+        opaque: bool,
+    ) -> Vec<(&'a Target, f64)> {
+        let eyes = &self.aim.origin;
+        let seen = |thing: &'a Target| {
+            let (toward, radius) = (thing.centre() - eyes, thing.angular_radius_deg(eyes));
+            let miss = toward.angle(&self.aim.direction).to_degrees() - radius;
+            (miss < REACH_SIGMAS * self.aim.sigmas_deg.max()).then_some(Seen {
+                thing,
+                toward,
+                radius,
+                miss,
+            })
+        };
+        let mut near: Vec<_> = things.filter_map(seen).collect();
+        near.sort_by(|a, b| a.miss.total_cmp(&b.miss));
+        let detailed = &near[..near.len().min(DETAILED)];
+
+        let odds = |(rank, seen): (usize, &Seen<'a>)| {
+            let density = if rank < DETAILED {
+                // What holds the thing or the eyes is a bowl or a room, not a screen.
+                let screens = detailed.iter().filter(|other| {
+                    opaque
+                        && other.toward.angle(&seen.toward).to_degrees()
+                            < other.radius + seen.radius
+                        && other.thing.name != seen.thing.name
+                        && !other.thing.contains(&seen.thing.centre())
+                        && !other.thing.contains(eyes)
+                });
+                self.density_over(seen, &screens.map(|screen| screen.thing).collect::<Vec<_>>())
+            } else {
+                self.density(&seen.thing.centre(), 2.0 * seen.thing.shape.reach())
+            };
+            (seen.thing, EMPTY_VIEW_PER_THING * (seen.radius / LARGE_DEG).max(1.0) * density)
+        };
+        let mut odds: Vec<_> =
+            near.iter().enumerate().map(odds).filter(|(_, odds)| *odds > 1e-4).collect();
+        odds.sort_by(|a, b| b.1.total_cmp(&a.1));
+        odds
+    }
+
+    /// Of this ray, for each square degree, if the eyes rest somewhere on what shows of a thing.
+    fn density_over(&self, Seen { thing, toward, .. }: &Seen, screens: &[&Target]) -> f64 {
+        let sigma = toward.norm() * self.aim.sigmas_deg.min().to_radians();
+        let (size, fewest) = (thing.shape.size(), if screens.is_empty() { 1 } else { 3 });
+        let counts =
+            size.map(|side| ((side / sigma).ceil() as usize).clamp(fewest, MAX_CELLS_AN_AXIS));
+        let cell = size.component_div(&counts.cast()).max();
+        let (mut sum, mut weights, mut cells) = (0.0, 0.0, 0.0);
+        for point in thing.shape.cells(counts).map(|point| thing.pose * point) {
+            let hidden = screens.iter().any(|screen| screen.hides(&point, &self.aim.origin));
+            let weight = if hidden { HIDDEN_WEIGHT } else { 1.0 };
+            sum += weight * self.density(&point, cell);
+            (weights, cells) = (weights + weight, cells + 1.0);
+        }
+        sum / f64::max(weights, ENOUGH_SHOWS * cells)
+    }
+
+    /// The same for eyes that rest in a cell, `width` metres wide, around a point.
+    fn density(&self, point: &Point3<f64>, width: f64) -> f64 {
+        let toward = point - self.aim.origin;
+        let distance = toward.norm();
+        // A stereographic map, which keeps angles true near the ray.
+        let scale = 2f64.to_degrees() / (distance + toward.dot(&self.aim.direction)).max(1e-9);
+        let miss = Vector2::from(self.axes.map(|axis| toward.dot(&axis) * scale));
+        let width = (width / distance).to_degrees();
+        // Cells that are wider than sigma must overlap, or a large thing would be a comb.
+        let variances = self.aim.sigmas_deg.map(|sigma| {
+            sigma.powi(2) + (width / 4.0).powi(2) + ((width - sigma).max(0.0) / 2.0).powi(2)
+        });
+        (-0.5 * miss.component_mul(&miss).component_div(&variances).sum()).exp()
+            / (std::f64::consts::TAU * variances.product().sqrt())
     }
 }

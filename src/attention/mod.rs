@@ -3,98 +3,121 @@
 mod belief;
 mod look;
 mod object_looks;
+mod person;
+mod resolve;
 mod robot_look;
+mod shape;
+mod surroundings;
 mod targets;
 
 use std::collections::BTreeMap;
 
+use anyhow::{Context, Result, ensure};
 use nalgebra::Point3;
 
-use belief::Belief;
-use look::{ENTER, Moment};
-use object_looks::{CLEAR_SHARE, ObjectLooks};
-use robot_look::RobotLook;
-pub use targets::{MAX_TARGETS, Shape, Target, Targets};
+use look::{Moment, ROBOT_ENTER};
+use object_looks::is_clear;
+use person::Person;
+use resolve::MEMORY;
+pub use resolve::{Answer, Question};
+pub use shape::Shape;
+pub use surroundings::Surroundings;
+pub use targets::{MAX_TARGETS, Target, TargetFile, Targets};
 
+use crate::gaze::Calibration;
 use crate::report::{Event, FaceReport, FrameReport};
 use crate::settings::Settings;
-
-/// Who is inside a distance limit stays inside until this many times the limit.
-const LIMIT_SLACK: f64 = 1.05;
-
-#[derive(Default)]
-struct Person {
-    position: Point3<f64>,
-    /// Which of the limits they were inside when last seen.
-    reported: bool,
-    near_robot: bool,
-    near_objects: bool,
-    robot: RobotLook,
-    objects: ObjectLooks,
-}
 
 #[derive(Default)]
 pub struct Attention {
     people: BTreeMap<String, Person>,
+    /// Of the last frame.
     time: Option<f64>,
+    /// What every face starts with.
+    calibration: Calibration,
 }
 
 impl Attention {
+    /// For pictures of one known person.
+    pub fn calibrated(calibration: Calibration) -> Self {
+        Self { calibration, ..Default::default() }
+    }
+
     /// Decides the next frame of a video. Faces outside the distance limits are left out.
     pub fn update(
         &mut self,
         time: f64,
         mut faces: Vec<FaceReport>,
-        targets: &Targets,
+        around: &Surroundings,
         settings: &Settings,
     ) -> FrameReport {
+        let step = self.time.map_or(0.0, |last| time - last);
         // Across a jump in time nobody knows what the eyes did.
-        let jumped =
-            self.time.is_some_and(|last| !(0.0..=settings.camera_timeout).contains(&(time - last)));
-        let mut events = if jumped { self.end_all() } else { Vec::new() };
+        let mut events = if (0.0..=settings.camera_timeout).contains(&step) {
+            Vec::new()
+        } else {
+            self.end_all()
+        };
         self.time = Some(time);
+        for person in self.people.values_mut().filter(|_| step < 0.0) {
+            person.history.clear();
+            person.last_seen += step;
+        }
 
+        let moment = |face, position, eyes_closed| Moment {
+            time,
+            face,
+            position,
+            eyes_closed,
+            fixed_from_camera: around.fixed_from_camera,
+        };
         faces.retain_mut(|face| {
-            let person = self.people.entry(face.id.clone()).or_default();
-            let Some(belief) = person.observe(face, targets, settings) else { return false };
-            let now = Moment {
-                time,
-                face: &face.id,
-                position: face.origin,
-                eyes_closed: face.eyes_closed,
-            };
-            let direction = face.ray().map(|ray| ray.direction).unwrap_or_default();
-            person.robot.update(&now, face.robot_probability, settings, &mut events);
-            person.objects.update(&now, &direction, &belief, settings, &mut events);
-            face.looking_at_robot = person.robot.since().is_some();
-            face.target = person.objects.target().map(str::to_owned);
+            let person = (self.people.entry(face.id.clone()))
+                .or_insert_with(|| Person::new(self.calibration.clone()));
+            let Some(seen) = person.observe(time, face, around, settings) else { return false };
+            let now = moment(face.id.clone(), face.origin, face.eyes_closed);
+            person.decide(&now, face, &seen, settings, &mut events);
             true
         });
         self.people.retain(|id, person| {
-            if faces.iter().any(|face| face.id == *id) {
-                return true;
+            if faces.iter().all(|face| face.id != *id) {
+                person.miss(&moment(id.clone(), person.position, false), settings, &mut events);
             }
-            let now = Moment { time, face: id, position: person.position, eyes_closed: false };
-            person.robot.update(&now, 0.0, settings, &mut events);
-            person.objects.update(
-                &now,
-                &Default::default(),
-                &Belief::default(),
-                settings,
-                &mut events,
-            );
-            !(person.robot.is_idle() && person.objects.is_idle())
+            !person.is_forgotten(time)
         });
         FrameReport { time, faces, events }
     }
 
+    /// Decides a picture that stands alone: no filter, no dwell and no events.
+    pub fn picture(
+        &self,
+        mut faces: Vec<FaceReport>,
+        around: &Surroundings,
+        settings: &Settings,
+    ) -> FrameReport {
+        faces.retain_mut(|face| {
+            let mut person = Person::new(self.calibration.clone());
+            let Some(seen) = person.observe(0.0, face, around, settings) else { return false };
+            let (objects, robot) = (seen.belief.any_object(), seen.belief.robot());
+            let clear = seen
+                .belief
+                .objects
+                .first()
+                .filter(|(_, lead)| is_clear(*lead, objects, robot, settings));
+            face.target = clear.map(|(target, _)| target.name.clone());
+            face.looking_at_robot = face.robot_probability > ROBOT_ENTER;
+            true
+        });
+        FrameReport { faces, ..Default::default() }
+    }
+
     /// Ends every look at the last frame's time: the video is over, or the camera has stalled.
     pub fn end_all(&mut self) -> Vec<Event> {
-        let (mut events, time) = (Vec::new(), self.time.take().unwrap_or_default());
-        for (id, mut person) in std::mem::take(&mut self.people) {
-            let now = Moment { time, face: &id, position: person.position, eyes_closed: false };
-            person.robot.end(&now, &mut events);
-            person.objects.end(&now, &mut events);
+        let (mut events, time) = (Vec::new(), self.time.unwrap_or_default());
+        for (id, person) in &mut self.people {
+            let now =
+                Moment { time, face: id.clone(), position: person.position, ..Default::default() };
+            person.end_looks(&now, &mut events);
         }
         events
     }
@@ -107,59 +130,40 @@ impl Attention {
             .filter_map(|person| Some((person.robot.since()?, person.position)));
         lookers.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, position)| position)
     }
-}
 
-/// Decides a picture that stands alone: no dwell and no events.
-pub fn judge_picture(
-    mut faces: Vec<FaceReport>,
-    targets: &Targets,
-    settings: &Settings,
-) -> FrameReport {
-    faces.retain_mut(|face| {
-        let Some(belief) = Person::default().observe(face, targets, settings) else { return false };
-        let needed = ENTER.max(CLEAR_SHARE * (belief.any_object() + belief.robot));
-        face.looking_at_robot = face.robot_probability > ENTER;
-        face.target = belief
-            .objects
-            .first()
-            .filter(|(_, lead)| *lead > needed)
-            .map(|(target, _)| target.name.clone());
-        true
-    });
-    FrameReport { faces, ..Default::default() }
-}
-
-impl Person {
-    /// Fills in the face's distance and robot probability, and says what it may be looking at.
-    /// `None` for a face that is too near or too far to be reported.
-    fn observe<'a>(
-        &mut self,
-        face: &mut FaceReport,
-        targets: &'a Targets,
-        settings: &Settings,
-    ) -> Option<Belief<'a>> {
-        let distance = face.origin.coords.norm();
-        let slack = |inside: bool| if inside { LIMIT_SLACK } else { 1.0 };
-        let reported = slack(self.reported);
-        self.reported = (settings.min_distance / reported..=settings.max_distance * reported)
-            .contains(&distance);
-        self.near_robot = distance <= settings.robot_max_distance * slack(self.near_robot);
-        self.near_objects = distance <= settings.pick_max_face_distance * slack(self.near_objects);
-        self.position = face.origin;
-        face.distance = distance;
-        if !self.reported {
-            return None;
-        }
-        let in_reach = |target: &&Target| {
-            let limit =
-                settings.pick_max_distance * slack(self.objects.target() == Some(&target.name));
-            self.near_objects && (target.centre() - face.origin).norm() <= limit
-        };
-        let belief = face.ray().map(|ray| {
-            Belief::new(&face.origin, &ray, settings.robot_radius, targets.iter().filter(in_reach))
-        });
-        let belief = belief.unwrap_or_default();
-        face.robot_probability = if self.near_robot { belief.robot } else { 0.0 };
-        Some(belief)
+    /// A face's calibration, which is forgotten with the face.
+    pub fn calibration_of(&mut self, face: &str) -> Result<&mut Calibration> {
+        let person = self.people.get_mut(face).with_context(|| unknown(face))?;
+        Ok(&mut person.calibration)
     }
+
+    /// Which of the targets was meant.
+    pub fn resolve(&self, question: &Question, targets: &Targets) -> Result<Answer> {
+        let (span, now) = (&question.span, self.time.context("no image has been processed")?);
+        ensure!(!span.is_empty(), "the span ends before it starts");
+        let age = now - span.end();
+        ensure!(age <= MEMORY, "the span ended {age:.0} s ago, and gaze is kept for {MEMORY} s");
+        let lead = span.start() - now;
+        ensure!(lead <= 1.0, "the span starts {lead:.0} s after the last image's stamp");
+        if let Some(face) = &question.face {
+            ensure!(self.people.contains_key(face), unknown(face));
+        }
+        let asked = self
+            .people
+            .iter()
+            .filter(|(id, _)| question.face.as_ref().is_none_or(|face| face == *id));
+        let faces: Vec<_> = asked
+            .map(|(id, person)| {
+                (
+                    id.as_str(),
+                    person.history.iter().filter(|glimpse| span.contains(&glimpse.time)).collect(),
+                )
+            })
+            .collect();
+        question.answer(&faces, targets)
+    }
+}
+
+fn unknown(face: &str) -> String {
+    format!("no face {face:?} has been seen in the last {MEMORY} s")
 }

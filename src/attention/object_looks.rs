@@ -1,37 +1,37 @@
 //! Which object one face looks at, and when that look becomes a pick.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 
 use nalgebra::Vector3;
 
 use super::belief::Belief;
 use super::look::{ENTER, Look, Moment, STAY};
+use super::person::Observation;
+use super::resolve::{Glimpse, mean_probabilities};
 use super::targets::Target;
+use crate::gaze::rests;
 use crate::report::{Event, EventKind};
 use crate::settings::Settings;
 
-/// An object is picked only with this share of the probability of all known things.
-pub const CLEAR_SHARE: f64 = 0.85;
 /// A look stays with its object until another is this many times as likely.
 const SWITCH_ODDS: f64 = 3.0;
-/// Gaze rests if the halves of a dwell are within this many degrees of each other.
-const REST_DEG: f64 = 3.0;
-const MAX_CANDIDATES: usize = 16;
+/// Resting eyes roam over this share of an object's angular radius.
+const ROAMING: f64 = 0.6;
 
-struct Sample {
-    time: f64,
-    /// From the direction of the object to that of the gaze, so that the object may move.
-    offset: Vector3<f64>,
-    robot: f64,
-    objects: Vec<(String, f64)>,
+/// Whether the likeliest object, with the probability `lead`, may be picked.
+pub fn is_clear(lead: f64, any_object: f64, robot: f64, settings: &Settings) -> bool {
+    any_object > ENTER && lead >= settings.pick_confidence * (any_object + robot)
 }
 
 struct ObjectLook {
     look: Look,
     target: Target,
-    /// The frames of the last `pick.dwell` seconds.
-    recent: VecDeque<Sample>,
-    outcome: Option<EventKind>,
+    /// The frames that span the last `pick.dwell` seconds, each with the offset from the direction
+    /// of the object to that of the gaze, so that the object may move.
+    recent: VecDeque<(Glimpse, Vector3<f64>)>,
+    /// When the gaze last failed to rest.
+    moved: f64,
+    outcome: Option<Event>,
 }
 
 /// At most one of the looks has started; others wait for their dwell.
@@ -39,48 +39,52 @@ struct ObjectLook {
 pub struct ObjectLooks(Vec<ObjectLook>);
 
 impl ObjectLooks {
+    /// Returns the pick or the ambiguity, new or not, of the look that this frame shows.
     pub fn update(
         &mut self,
         now: &Moment,
-        direction: &Vector3<f64>,
-        belief: &Belief,
+        Observation { belief, direction }: &Observation,
         settings: &Settings,
         events: &mut Vec<Event>,
-    ) {
+    ) -> Option<Event> {
         let shown = self.shown(belief, now.time);
         let name = shown.map(|(target, _)| &target.name);
         let is_shown = |look: &ObjectLook| Some(&look.target.name) == name;
         self.end_if(now, events, |look| {
-            !is_shown(look) && look.look.is_over(now, settings.pick_release)
+            !is_shown(look) && look.look.miss(now, settings.pick_release)
         });
-        let Some((target, probability)) = shown else { return };
-        let Some(current) = self.0.iter_mut().find(|look| is_shown(look)) else { return };
+        let (target, probability) = shown?;
+        let current = self.0.iter_mut().find(|look| is_shown(look))?;
 
         current.target = target.clone();
         current.look.confirm(now.time, probability);
-        current.recent.retain(|sample| now.time - sample.time <= settings.pick_dwell);
-        current.recent.push_back(Sample {
-            time: now.time,
-            offset: direction - (target.centre() - now.position).normalize(),
-            robot: belief.robot,
-            objects: belief
-                .objects
-                .iter()
-                .take(MAX_CANDIDATES)
-                .map(|(object, p)| (object.name.clone(), *p))
-                .collect(),
-        });
+        let offset = direction - (target.centre() - now.position).normalize();
+        current.recent.push_back((Glimpse::of(now.time, belief), now.fixed_from_camera * offset));
+        while current
+            .recent
+            .get(1)
+            .is_some_and(|(next, _)| now.time - next.time >= settings.pick_dwell)
+        {
+            current.recent.pop_front();
+        }
         let mut decided = Vec::new();
         let starts = !current.look.started && current.look.has_lasted(settings.pick_dwell / 3.0);
         if starts {
             current.look.started = true;
             decided.push(current.event(EventKind::ObjectLookStarted, now));
         }
-        if current.look.has_lasted(settings.pick_dwell) && current.rests() {
-            decided.extend(current.decide(now));
+        if !current.rests(now) {
+            current.moved = now.time;
         }
+        // Wandering eyes pass for resting now and then, but not for many frames in a row.
+        let settled = now.time - current.moved > settings.pick_dwell / 4.0;
+        if settled && current.look.has_lasted(settings.pick_dwell) {
+            decided.extend(current.decide(now, settings));
+        }
+        let outcome = current.outcome.clone();
         self.end_if(now, events, |look| starts && !is_shown(look));
         events.append(&mut decided);
+        outcome
     }
 
     /// The object whose look this frame shows. A new one gets a look that waits for its dwell.
@@ -98,6 +102,7 @@ impl ObjectLooks {
             look: Look::new(time),
             target: leader.clone(),
             recent: VecDeque::new(),
+            moved: f64::MIN,
             outcome: None,
         });
         Some((leader, lead))
@@ -111,9 +116,9 @@ impl ObjectLooks {
         &mut self,
         now: &Moment,
         events: &mut Vec<Event>,
-        over: impl Fn(&ObjectLook) -> bool,
+        over: impl FnMut(&mut ObjectLook) -> bool,
     ) {
-        let ended = self.0.extract_if(.., |look| over(look)).filter(|look| look.look.started);
+        let ended = self.0.extract_if(.., over).filter(|look| look.look.started);
         events.extend(ended.map(|look| look.event(EventKind::ObjectLookEnded, now)));
     }
 
@@ -131,40 +136,33 @@ impl ObjectLook {
     fn event(&self, kind: EventKind, now: &Moment) -> Event {
         Event {
             target: Some(self.target.name.clone()),
-            target_pose: Some(self.target.camera_from_target),
+            target_pose: Some(self.target.pose),
             ..self.look.event(kind, now)
         }
     }
 
-    /// False while the gaze only sweeps over the object.
-    fn rests(&self) -> bool {
-        let half = self.recent.len() / 2;
-        let pairs = self.recent.iter().zip(self.recent.iter().rev()).take(half);
-        let drift: Vector3<f64> = pairs.map(|(early, late)| late.offset - early.offset).sum();
-        drift.norm() <= half as f64 * REST_DEG.to_radians()
+    fn rests(&self, now: &Moment) -> bool {
+        let offsets: Vec<_> = self.recent.iter().map(|(_, offset)| *offset).collect();
+        rests(&offsets, ROAMING * self.target.angular_radius_deg(&now.position))
     }
 
     /// A pick, once; or before that a word that it is ambiguous, once.
-    fn decide(&mut self, now: &Moment) -> Option<Event> {
-        if self.outcome == Some(EventKind::ObjectPicked) {
+    fn decide(&mut self, now: &Moment, settings: &Settings) -> Option<Event> {
+        if self.outcome.as_ref().is_some_and(|event| event.kind == EventKind::ObjectPicked) {
             return None;
         }
-        // Means, not products: a person's offset is the same in every frame and does not cancel.
-        let frames = self.recent.len() as f64;
-        let mut means = BTreeMap::<&str, f64>::new();
-        for (name, probability) in self.recent.iter().flat_map(|sample| &sample.objects) {
-            *means.entry(name).or_default() += probability / frames;
-        }
-        let mut means: Vec<_> = means.into_iter().collect();
-        means.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let objects: f64 = means.iter().map(|(_, mean)| mean).sum();
-        let robot = self.recent.iter().map(|sample| sample.robot / frames).sum::<f64>();
-        let &(best, lead) = means.first().filter(|_| objects > ENTER)?;
 
-        let event = if best == self.target.name && lead >= CLEAR_SHARE * (objects + robot) {
+        let glimpses = self.recent.iter().map(|(glimpse, _)| glimpse);
+        let means = mean_probabilities(glimpses.clone());
+        let objects: f64 = means.iter().map(|(_, mean)| mean).sum();
+        let robot = glimpses.map(|glimpse| glimpse.robot).sum::<f64>() / self.recent.len() as f64;
+        let &(best, lead) = means.first()?;
+
+        let event = if best == self.target.name && is_clear(lead, objects, robot, settings) {
             Event { probability: lead, ..self.event(EventKind::ObjectPicked, now) }
         } else if self.outcome.is_none() {
-            let likely = means.iter().filter(|(_, mean)| *mean >= 0.05 * lead);
+            let doubt = (1.0 - settings.pick_confidence) / 4.0;
+            let likely = means.iter().filter(|(_, mean)| *mean >= doubt * lead);
             let candidates = likely.map(|(name, _)| (*name).to_owned()).collect();
             Event {
                 probability: objects,
@@ -174,7 +172,7 @@ impl ObjectLook {
         } else {
             return None;
         };
-        self.outcome = Some(event.kind);
+        self.outcome = Some(event.clone());
         Some(event)
     }
 }

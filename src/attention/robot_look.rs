@@ -1,6 +1,6 @@
 //! Whether one face looks at the robot.
 
-use super::look::{ENTER, Look, Moment, STAY};
+use super::look::{Look, Moment, ROBOT_ENTER, ROBOT_STAY};
 use crate::report::{Event, EventKind};
 use crate::settings::Settings;
 
@@ -15,14 +15,14 @@ impl RobotLook {
         settings: &Settings,
         events: &mut Vec<Event>,
     ) {
-        if probability > if self.since().is_some() { STAY } else { ENTER } {
+        if probability > if self.since().is_some() { ROBOT_STAY } else { ROBOT_ENTER } {
             let look = self.0.get_or_insert_with(|| Look::new(now.time));
             look.confirm(now.time, probability);
             if !look.started && look.has_lasted(settings.robot_dwell) {
                 look.started = true;
                 events.push(look.event(EventKind::RobotLookStarted, now));
             }
-        } else if self.0.as_ref().is_some_and(|look| look.is_over(now, settings.robot_release)) {
+        } else if self.0.as_mut().is_some_and(|look| look.miss(now, settings.robot_release)) {
             self.end(now, events);
         }
     }

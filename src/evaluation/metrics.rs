@@ -5,10 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::Outcome;
-use crate::gaze::Angles;
-
-/// The radius, in sigmas, that holds 90% of a 2D Gaussian: the root of −2 ln 0.1.
-const RADIUS_90: f64 = 2.146;
+use crate::gaze::{Angles, RADIUS_90};
 
 /// A figure is `None` where the data set has no labels for it.
 #[derive(Debug, Serialize)]

@@ -12,7 +12,7 @@ use serde::Serialize;
 pub use labels::{Label, read_labels};
 pub use metrics::Metrics;
 
-use crate::attention::{Targets, judge_picture};
+use crate::attention::{Attention, Surroundings, Targets};
 use crate::camera::{CameraSource, Frame, View};
 use crate::gaze::Angles;
 use crate::perception::Perception;
@@ -55,7 +55,8 @@ impl Label {
             robot_max_distance: f64::MAX,
             ..settings.clone()
         };
-        let faces = judge_picture(faces, &Targets::default(), &unlimited).faces;
+        let around = Surroundings::without_tf(Targets::default(), settings);
+        let faces = Attention::default().picture(faces, &around, &unlimited).faces;
         let Some(face) = self.choose(&faces) else { return Ok(self.missed()) };
 
         let to_face = View::rotation_toward(&face.origin.coords, &Vector3::x());

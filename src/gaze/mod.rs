@@ -1,12 +1,21 @@
 //! From a face to a gaze ray: normalise, run P-RAP, turn the answer back into the camera's frame.
 
+mod aim;
 mod angles;
+mod calibration;
+mod calibration_store;
+mod filter;
 pub mod normalization;
 
 use anyhow::Result;
 use nalgebra::Vector3;
+use serde::{Deserialize, Serialize};
 
+pub use aim::{Aim, RADIUS_90};
 pub use angles::Angles;
+pub use calibration::{Calibration, KnownLook};
+pub use calibration_store::CalibrationStore;
+pub use filter::{GazeFilter, rests};
 pub use normalization::Normalization;
 
 use crate::camera::{Camera, Frame};
@@ -22,7 +31,7 @@ const CLOSED_ABOVE: f64 = 0.1;
 /// Beyond this a ray says nothing that a planner could use.
 const MAX_SIGMA_DEG: f64 = 20.0;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ray {
     /// A unit vector in the camera's frame.
     pub direction: Vector3<f64>,

@@ -10,7 +10,8 @@ use super::tensor_file::{self, Format, Tensors};
 use super::{Architecture, PRap, Preset, output};
 use crate::gaze::{Angles, Normalization};
 
-const WEIGHTS: Format = Format { key: "prap_gaze_weights", version: 1 };
+/// Version 1 lacks the two fields of [`Architecture`] that have defaults.
+const WEIGHTS: Format = Format { key: "prap_gaze_weights", version: 2 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Description {

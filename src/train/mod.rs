@@ -1,7 +1,7 @@
 //! Makes weights from public material: fit heads to portraits, render them, train on the renders.
 
 mod augment;
-mod checkpoint;
+pub mod checkpoint;
 mod loss;
 mod optimizer;
 mod people;

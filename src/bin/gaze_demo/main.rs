@@ -4,8 +4,6 @@
 #[path = "../gaze_node/image_message.rs"]
 mod image_message;
 mod node_process;
-#[path = "../gaze_node/stamp.rs"]
-mod stamp;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -187,7 +185,7 @@ impl Client {
                 duration,
                 ..
             } = event;
-            let time = stamp::seconds(header.stamp.sec, header.stamp.nanosec);
+            let time = Duration::new(header.stamp.sec as u64, header.stamp.nanosec).as_secs_f64();
             let object = target + &candidates.join(" or ");
             println!(
                 "{time:6.2} s  {kind:<19}  {object:<10}  face {face_id}, after {duration:.2} s, probability {probability:.2}"

@@ -102,7 +102,7 @@ impl CameraInput {
             self.calibration.is_none() && early && self.infos.has_publisher(node)?;
         if let Some(picture) = self.waiting.take_if(|_| !calibration_is_due) {
             let arrival = Arrival { picture, calibration: self.calibration.clone(), clock: now };
-            mailbox.post(|mail| mail.image = Some(arrival));
+            mailbox.post(now, |mail| mail.image = Some(arrival));
         }
 
         let (topic, timeout) = (&self.image_topic, settings.camera_timeout);
@@ -111,7 +111,7 @@ impl CameraInput {
                 log::name(),
                 "the camera has stalled: no image on {topic} for {timeout} s"
             );
-            mailbox.post(|mail| mail.stalled = true);
+            mailbox.post(now, |mail| mail.stalled = true);
         }
         if self.first_image.is_none() && self.started.elapsed() > SILENCE_WARNING {
             self.warnings.once(format!(

@@ -21,6 +21,8 @@ pub struct Arrival {
 
 #[derive(Default)]
 pub struct Mail {
+    /// The node's clock at the last post.
+    pub clock: f64,
     pub image: Option<Arrival>,
     /// With the node's clock when it arrived.
     pub targets: Option<(f64, TargetArray)>,
@@ -35,8 +37,11 @@ pub struct Mailbox {
 }
 
 impl Mailbox {
-    pub fn post(&self, change: impl FnOnce(&mut Mail)) {
-        change(self.mail.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_default());
+    pub fn post(&self, clock: f64, change: impl FnOnce(&mut Mail)) {
+        let mut slot = self.mail.lock().unwrap_or_else(PoisonError::into_inner);
+        let mail = slot.get_or_insert_default();
+        mail.clock = clock;
+        change(mail);
         self.posted.notify_one();
     }
 

@@ -1,18 +1,31 @@
 //! The ROS 2 node. This thread serves ROS; a worker thread processes the newest frame.
 
+mod action_server;
+mod calibrate;
 mod calibration;
 mod camera_input;
+#[cfg(vision_msgs)]
+mod detections;
+mod geometry;
 mod image_message;
 mod log;
 mod mailbox;
+mod markers;
 mod messages;
 mod outputs;
 mod parameters;
+mod requests;
+mod resolve_target;
+mod scenery;
+mod services;
+mod situation;
 mod stamp;
 mod subscription;
 mod target_input;
+mod tf;
 mod timeline;
 mod topic_name;
+mod wait_for_pick;
 mod worker;
 
 use std::process::ExitCode;
@@ -21,13 +34,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use futures::FutureExt;
-use r2r::prap_gaze::msg::TargetArray;
+
 use tokio::signal::unix::{SignalKind, signal};
 
 use camera_input::CameraInput;
 use mailbox::Mailbox;
 use parameters::Parameters;
-use subscription::Subscription;
+use target_input::TargetInput;
+use tf::{Tf, TfListener};
 use worker::Worker;
 
 /// Data wakes the loop at once; this only bounds how late a signal or a stall is noticed.
@@ -53,10 +67,11 @@ async fn run() -> Result<()> {
     log::use_name(node.logger());
     let parameters = Parameters::serve(&mut node)?;
 
-    let worker = Worker::new(&mut node, parameters.clone())?;
+    let tf = Tf::default();
+    let mut transforms = TfListener::subscribe(&mut node, tf.clone())?;
+    let worker = Worker::new(&mut node, parameters.clone(), tf)?;
     let mut camera = CameraInput::subscribe(&mut node, &parameters.current())?;
-    let targets_topic = topic_name::resolve(&node, "gaze/targets")?;
-    let mut targets = Subscription::<TargetArray>::new(&mut node, targets_topic)?;
+    let mut targets = TargetInput::subscribe(&mut node)?;
     let mailbox = Arc::new(Mailbox::default());
     let worker = std::thread::Builder::new().name("pipeline".into()).spawn({
         let mailbox = Arc::clone(&mailbox);
@@ -73,15 +88,19 @@ async fn run() -> Result<()> {
             tokio::task::yield_now().await;
             let now =
                 clock.lock().map_err(|_| anyhow!("the clock is broken"))?.get_now()?.as_secs_f64();
-            if let Some(message) = targets.newest(&mut node)? {
-                mailbox.post(|mail| mail.targets = Some((now, message)));
-            }
+            let targets = targets.newest(&mut node)?;
+            transforms.take();
+            // Also wakes the worker for requests and time-outs.
+            mailbox.post(now, |mail| {
+                mail.targets = targets.map(|set| (now, set)).or(mail.targets.take())
+            });
             camera.forward(&mut node, now, &parameters.current(), &mailbox)?;
+            transforms.take();
         }
         Ok(())
     };
     let served = serve().await;
-    mailbox.post(|mail| mail.stop = true);
+    mailbox.post(0.0, |mail| mail.stop = true);
     let worked = worker.join().map_err(|_| anyhow!("the pipeline crashed"))?;
     std::thread::sleep(LINGER);
     served.and(worked)

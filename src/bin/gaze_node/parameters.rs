@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Result, ensure};
+use prap_gaze::robot_parts;
 use prap_gaze::settings::{PARAMETERS, Parameter, Settings};
 use r2r::indexmap::IndexMap;
 use r2r::{Node, ParameterValue, RosParams};
@@ -22,7 +23,7 @@ impl Parameters {
     pub fn serve(node: &mut Node) -> Result<Self> {
         let mut changes = Vec::new();
         node.params.lock().unwrap_or_else(PoisonError::into_inner).retain(|name, given| {
-            match Parameter::named(name) {
+            match Parameter::is_live(name) {
                 Ok(_) => changes.push((name.clone(), to_setting(&given.value))),
                 Err(_) if name == SIM_TIME => return true,
                 // A file for several nodes may hold the others' parameters under /**.
@@ -45,7 +46,7 @@ impl Served {
     fn changed(&self, name: &str, value: &ParameterValue) -> r2r::Result<Settings> {
         let change = || {
             ensure!(
-                name != SIM_TIME && Parameter::named(name)?.is_live(),
+                name != SIM_TIME && Parameter::is_live(name)?,
                 "{name} can only be set when the node starts"
             );
             self.0.with([(name.to_owned(), to_setting(value))])
@@ -56,11 +57,17 @@ impl Served {
         })
     }
 
-    fn value(&self, parameter: &Parameter) -> ParameterValue {
-        match self.0.get(parameter) {
-            Value::String(text) => ParameterValue::String(text),
-            number => number.as_f64().map_or(ParameterValue::NotSet, ParameterValue::Double),
-        }
+    /// Every parameter's name, description and value.
+    fn all(&self) -> impl Iterator<Item = (String, &'static str, ParameterValue)> {
+        let plain = PARAMETERS
+            .iter()
+            .map(|known| (known.name.to_owned(), known.description, self.0.get(known)));
+        let of_parts = self.0.robot_parts.iter().flat_map(|(name, part)| {
+            robot_parts::FIELDS.map(|(field, about)| {
+                (robot_parts::parameter_name(name, field), about, part.get(field))
+            })
+        });
+        plain.chain(of_parts).map(|(name, about, value)| (name, about, from_setting(value)))
     }
 }
 
@@ -74,17 +81,15 @@ impl RosParams for Served {
         declared
             .entry(SIM_TIME.to_owned())
             .or_insert(r2r::Parameter::new(ParameterValue::Bool(false)));
-        for parameter in PARAMETERS {
-            let entry =
-                r2r::Parameter { value: self.value(parameter), description: parameter.description };
-            declared.insert(parameter.name.to_owned(), entry);
+        for (name, description, value) in self.all() {
+            declared.insert(name, r2r::Parameter { value, description });
         }
         Ok(())
     }
 
     fn get_parameter(&mut self, name: &str) -> r2r::Result<ParameterValue> {
-        let unknown = |_| r2r::Error::InvalidParameterName { name: name.to_owned() };
-        Parameter::named(name).map(|parameter| self.value(parameter)).map_err(unknown)
+        let value = self.all().find(|(known, ..)| known == name).map(|(.., value)| value);
+        value.ok_or_else(|| r2r::Error::InvalidParameterName { name: name.to_owned() })
     }
 
     fn set_parameter(&mut self, name: &str, value: &ParameterValue) -> r2r::Result<()> {
@@ -96,12 +101,24 @@ impl RosParams for Served {
     }
 }
 
+fn from_setting(value: Value) -> ParameterValue {
+    match value {
+        Value::String(text) => ParameterValue::String(text),
+        Value::Sequence(numbers) => {
+            ParameterValue::DoubleArray(numbers.iter().filter_map(Value::as_f64).collect())
+        }
+        number => number.as_f64().map_or(ParameterValue::NotSet, ParameterValue::Double),
+    }
+}
+
 fn to_setting(value: &ParameterValue) -> Value {
     match value {
         ParameterValue::Bool(flag) => (*flag).into(),
         ParameterValue::Integer(number) => (*number).into(),
         ParameterValue::Double(number) => (*number).into(),
         ParameterValue::String(text) => text.as_str().into(),
+        ParameterValue::IntegerArray(numbers) => numbers.as_slice().into(),
+        ParameterValue::DoubleArray(numbers) => numbers.as_slice().into(),
         ParameterValue::NotSet => Value::Null,
         _ => Value::Sequence(Vec::new()),
     }

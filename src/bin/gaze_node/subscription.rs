@@ -45,13 +45,17 @@ impl<T: WrappedTypesupport + 'static> Subscription<T> {
     }
 
     pub fn newest(&mut self, node: &mut Node) -> Result<Option<T>> {
+        // Few spins, because they also fill the short queues of the other subscriptions.
+        let mut spins = 0..DEPTH;
         let arrived = std::iter::from_fn(|| {
             let message = self.messages.next().now_or_never().flatten()?;
             // A spin takes one message only, and a newer one may be waiting behind it.
-            node.spin_once(Duration::ZERO);
+            if spins.next().is_some() {
+                node.spin_once(Duration::ZERO);
+            }
             Some(message)
         });
-        let newest = arrived.take(4 * DEPTH).last();
+        let newest = arrived.last();
         if self.checked.elapsed() >= CHECK_INTERVAL {
             self.checked = Instant::now();
             if let Some(terms) = self.offered(node)?.filter(|terms| *terms != self.terms) {

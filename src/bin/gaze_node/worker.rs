@@ -1,76 +1,110 @@
-//! Runs the pipeline on each image that it is handed, and publishes the results.
+//! Runs the pipeline on each image that it is handed, publishes the results, and answers planners.
 
 use anyhow::{Context, Result};
-use prap_gaze::attention::{Attention, Targets};
+use prap_gaze::attention::{Attention, TargetFile};
 use prap_gaze::camera::{Camera, Frame};
 use prap_gaze::draw::annotated;
+use prap_gaze::gaze::CalibrationStore;
 use prap_gaze::perception::Perception;
+use prap_gaze::settings::Settings;
 use r2r::Node;
 use r2r::std_msgs::msg::Header;
 
 use crate::image_message;
 use crate::log::{self, Warnings};
-use crate::mailbox::{Arrival, Mailbox, Picture};
+use crate::mailbox::{Arrival, Mail, Mailbox, Picture};
+use crate::messages::OutputFrame;
 use crate::outputs::Outputs;
 use crate::parameters::Parameters;
-use crate::target_input::TargetInput;
+use crate::scenery::Scenery;
+use crate::services::Services;
+use crate::situation::{Latest, Situation};
+use crate::tf::Tf;
 use crate::timeline::Timeline;
 
 pub struct Worker {
     parameters: Parameters,
     perception: Perception,
     attention: Attention,
-    targets: TargetInput,
+    store: CalibrationStore,
+    tf: Tf,
+    scenery: Scenery,
     timeline: Timeline,
     outputs: Outputs,
+    services: Services,
     warnings: Warnings,
-    /// Of the last image that was processed, with the node's clock at its arrival.
-    last: (Header, f64),
+    latest: Latest,
 }
 
 impl Worker {
-    pub fn new(node: &mut Node, parameters: Parameters) -> Result<Self> {
+    pub fn new(node: &mut Node, parameters: Parameters, tf: Tf) -> Result<Self> {
         let settings = parameters.current();
-        let targets = TargetInput::new(Targets::from_parameter(&settings.targets_file)?);
+        let scenery = Scenery::new(TargetFile::read(settings.targets_file.as_ref())?);
         let perception = Perception::load(&settings)?;
         r2r::log_info!(log::name(), "{}", perception.summary());
         Ok(Self {
             parameters,
             perception,
             attention: Attention::default(),
-            targets,
+            store: CalibrationStore::new(&settings)?,
+            tf,
+            scenery,
             timeline: Timeline::default(),
             outputs: Outputs::advertise(node)?,
+            services: Services::advertise(node)?,
             warnings: Warnings::default(),
-            last: Default::default(),
+            latest: Latest::default(),
         })
     }
 
     pub fn run(mut self, mailbox: &Mailbox) -> Result<()> {
         loop {
             let mail = mailbox.take();
-            if let Some((clock, message)) = mail.targets {
-                self.targets.receive(clock, message);
-            }
-            let mut blind = false;
-            if let Some(arrival) = &mail.image
-                && let Err(error) = self.process(arrival)
-            {
-                self.warnings.once(format!("an image is skipped: {error:#}"));
-                // A camera that sends nothing readable is as good as stalled.
-                blind = arrival.clock - self.last.1 > self.parameters.current().camera_timeout;
-            }
-            if mail.stalled || mail.stop || blind {
-                self.outputs.attention(&self.last.0, &self.attention.end_all(), None)?;
-            }
+            self.handle(&mail)?;
             if mail.stop {
                 return Ok(());
             }
         }
     }
 
-    fn process(&mut self, arrival: &Arrival) -> Result<()> {
+    fn handle(&mut self, mail: &Mail) -> Result<()> {
         let settings = self.parameters.current();
+        if let Some((clock, message)) = &mail.targets
+            && let Err(error) = self.scenery.receive(*clock, message)
+        {
+            self.warnings
+                .once(format!("new targets are refused, and the earlier ones stay: {error:#}"));
+        }
+        let (mut new_frame, mut blind) = (false, false);
+        if let Some(arrival) = &mail.image {
+            match self.process(arrival, &settings) {
+                Ok(()) => new_frame = true,
+                Err(error) => {
+                    self.warnings.once(format!("an image is skipped: {error:#}"));
+                    // A camera that sends nothing readable is as good as stalled.
+                    blind = arrival.clock - self.latest.clock > settings.camera_timeout;
+                }
+            }
+        }
+        if (mail.stalled || mail.stop || blind) && self.latest.is_current {
+            self.latest.is_current = false;
+            self.latest.report.faces.clear();
+            self.outputs.looks(&self.latest.output, &self.attention.end_all(), None)?;
+            self.outputs.markers(&self.latest)?;
+        }
+        self.services.serve(&mut Situation {
+            clock: mail.clock,
+            latest: &self.latest,
+            new_frame,
+            stopping: mail.stop,
+            attention: &mut self.attention,
+            settings: &settings,
+            tf: &self.tf,
+            store: &self.store,
+        })
+    }
+
+    fn process(&mut self, arrival: &Arrival, settings: &Settings) -> Result<()> {
         let (header, frame) = decode(&arrival.picture)?;
         let calibration = arrival.calibration.as_ref().context("no camera_info has arrived");
         let camera = calibration.and_then(|known| known.camera(frame.size())).unwrap_or_else(|cause| {
@@ -79,14 +113,24 @@ impl Worker {
             Camera::with_field_of_view(frame.size(), fov)
         });
 
-        let time = self.timeline.time_of(&header.stamp, arrival.clock);
+        let (time, clock) = (self.timeline.time_of(&header.stamp, arrival.clock), arrival.clock);
         let faces = self.perception.next_frame(&frame, &camera, time, settings.max_distance)?;
-        let targets = self.targets.for_image(&header.frame_id, arrival.clock, &mut self.warnings);
-        let report = self.attention.update(time, faces, targets, &settings);
-        self.last = (header.clone(), arrival.clock);
-        self.outputs.attention(header, &report.events, self.attention.looker())?;
-        self.outputs.faces(header, &report.faces)?;
-        self.outputs.debug_image(header, || annotated(&frame, &camera, &report.faces, targets))
+        let frames = self.tf.for_image(header, settings);
+        let around = self.scenery.for_image(&frames, clock, settings, &mut self.warnings);
+        let output = frames.output(&settings.output_frame).unwrap_or_else(|error| {
+            self.warnings.once(format!("results stay in the camera's frame for now: {error}"));
+            OutputFrame { header: header.clone(), ..Default::default() }
+        });
+        let report = self.attention.update(time, faces, &around, settings);
+        self.latest =
+            Latest { header: header.clone(), clock, report, around, output, is_current: true };
+
+        let Latest { report, around, output, .. } = &self.latest;
+        self.outputs.looks(output, &report.events, self.attention.looker())?;
+        self.outputs.faces(&self.latest)?;
+        self.outputs.markers(&self.latest)?;
+        self.outputs
+            .debug_image(header, || annotated(&frame, &camera, &report.faces, &around.targets))
     }
 }
 

@@ -1,24 +1,23 @@
 //! `prap-gaze analyze`.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, anyhow};
-use prap_gaze::attention::{Attention, Targets, judge_picture};
-use prap_gaze::camera::{CameraSource, Frame};
+use prap_gaze::attention::{Attention, Surroundings};
 use prap_gaze::draw::annotated;
-use prap_gaze::perception::Perception;
+use prap_gaze::gaze::{Calibration, CalibrationStore};
 use prap_gaze::report::FrameReport;
 use prap_gaze::settings::Settings;
-use prap_gaze::video::{VideoReader, VideoWriter};
-use serde::{Deserialize, Serialize};
+use prap_gaze::video::VideoWriter;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::inputs::{Kind, create, expand, refuse_overwriting};
 use crate::options::{Options, WrongCall};
 use crate::progress::Progress;
+use crate::source::{Frames, Line, Perceived, Source};
 
 #[derive(clap::Args)]
 pub struct Analyze {
@@ -30,6 +29,9 @@ pub struct Analyze {
     /// A YAML file of the objects that can be picked
     #[arg(long, value_name = "FILE")]
     targets: Option<PathBuf>,
+    /// Correct every face with the calibration of this name
+    #[arg(long, value_name = "NAME")]
+    calibration: Option<String>,
     /// Write the JSON lines here instead of to standard output
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -38,24 +40,12 @@ pub struct Analyze {
     render: Option<PathBuf>,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Line {
-    source: Option<String>,
-    frame: Option<u64>,
-    /// Marks a picture that stands alone, so that it is read back as one.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    still: bool,
-    #[serde(flatten)]
-    report: FrameReport,
-}
-
 impl Analyze {
     pub fn run(self) -> Result<()> {
         let settings = self.options.settings()?;
-        let targets = self
-            .targets
-            .as_deref()
-            .map_or_else(|| Targets::from_parameter(&settings.targets_file), Targets::from_file)?;
+        let around = Options::surroundings(self.targets.as_deref(), &settings)?;
+        let load = |name: &String| CalibrationStore::new(&settings)?.load(name);
+        let calibration = self.calibration.as_ref().map(load).transpose()?.unwrap_or_default();
         let mut progress = Progress::start();
         let listed = self
             .inputs
@@ -70,21 +60,16 @@ impl Analyze {
             .chain(&self.options.config);
         refuse_overwriting(self.output.iter().chain(renders.iter().flatten()), read)?;
 
-        let mut vision = None;
-        if files.iter().any(|file| Kind::of(file) != Kind::Recording) {
-            let (camera, perception) =
-                (self.options.camera(&settings)?, Perception::load(&settings)?);
-            eprintln!("{}", perception.summary());
-            vision = Some(Vision { camera, perception });
-        }
+        let mut source = Source::for_inputs(&files, &self.options, &settings)?;
         let out: Box<dyn Write> = match &self.output {
             Some(path) => Box::new(create(path)?),
             None => Box::new(std::io::stdout()),
         };
         let mut run = Run {
             settings,
-            targets,
-            attention: Attention::default(),
+            around,
+            attention: Attention::calibrated(calibration.clone()),
+            calibration,
             held: None,
             out,
             progress,
@@ -96,11 +81,7 @@ impl Analyze {
             signal_hook::flag::register(signal, Arc::clone(&run.interrupted))?;
         }
         for (file, render) in files.iter().zip(&renders) {
-            let result = match (Kind::of(file), &mut vision) {
-                (Kind::Picture, Some(vision)) => run.picture(vision, file, render.as_deref()),
-                (Kind::Video, Some(vision)) => run.video(vision, file, render.as_deref()),
-                _ => run.recording(file),
-            };
+            let result = source.open(file).and_then(|frames| run.input(frames, render.as_deref()));
             run.end_sequence()?;
             match result {
                 Err(error) if error.is::<OutputFailed>() => return Err(error),
@@ -153,14 +134,10 @@ impl std::fmt::Display for OutputFailed {
     }
 }
 
-struct Vision {
-    camera: CameraSource,
-    perception: Perception,
-}
-
 struct Run {
     settings: Settings,
-    targets: Targets,
+    around: Surroundings,
+    calibration: Calibration,
     attention: Attention,
     /// The newest line. It waits, so that the last one of a video can end the open looks.
     held: Option<Line>,
@@ -170,89 +147,49 @@ struct Run {
 }
 
 impl Run {
-    fn picture(&mut self, vision: &mut Vision, path: &Path, render: Option<&Path>) -> Result<()> {
-        let frame = Frame::read(path)?;
-        let camera =
-            vision.camera.for_size(frame.size()).with_context(|| path.display().to_string())?;
-        let faces = vision.perception.picture(&frame, &camera, self.settings.max_distance)?;
-        let report = judge_picture(faces, &self.targets, &self.settings);
-        if let Some(render) = render {
-            annotated(&frame, &camera, &report.faces, &self.targets)?.write(render)?;
-        }
-        self.emit(Some(Line {
-            source: Some(path.display().to_string()),
-            frame: Some(0),
-            still: true,
-            report,
-        }))
-    }
-
-    fn video(&mut self, vision: &mut Vision, path: &Path, render: Option<&Path>) -> Result<()> {
-        let mut reader = VideoReader::open(path)?;
-        let mut writer =
-            render.map(|render| VideoWriter::new(render, reader.rate())).transpose()?;
-        let source = path.display().to_string();
-        vision.perception.restart();
-        for index in 0.. {
-            let next = reader.read().with_context(|| format!("cannot read {source}"))?;
-            let Some((time, frame)) = next.filter(|_| !self.is_interrupted()) else { break };
-            let camera = vision.camera.for_size(frame.size()).with_context(|| source.clone())?;
-            let faces =
-                vision.perception.next_frame(&frame, &camera, time, self.settings.max_distance)?;
-            let report = self.attention.update(time, faces, &self.targets, &self.settings);
-            if let Some(writer) = &mut writer {
-                writer.write(&annotated(&frame, &camera, &report.faces, &self.targets)?)?;
-            }
-            self.emit(Some(Line {
-                source: Some(source.clone()),
-                frame: Some(index),
-                still: false,
-                report,
-            }))?;
-        }
-        Ok(())
-    }
-
-    fn recording(&mut self, path: &Path) -> Result<()> {
-        let file =
-            std::fs::File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
-        for (index, text) in BufReader::new(file).lines().enumerate() {
-            let place = || format!("cannot read line {} of {}", index + 1, path.display());
-            let text = text.with_context(place)?;
-            let text = text.trim_start_matches('\u{feff}').trim();
-            if self.is_interrupted() {
-                break;
-            } else if text.is_empty() {
-                continue;
-            }
-            let mut line: Line = match serde_json::from_str(text).with_context(place) {
-                Ok(line) => line,
-                Err(error) => {
-                    self.progress.failed(&error);
-                    continue;
+    fn input(&mut self, Frames { items, rate }: Frames, render: Option<&Path>) -> Result<()> {
+        let mut video =
+            render.zip(rate).map(|(path, rate)| VideoWriter::new(path, rate)).transpose()?;
+        for item in items {
+            match item {
+                _ if self.is_interrupted() => break,
+                Err(error) => self.progress.failed(&error),
+                Ok(Perceived { line, pixels }) => {
+                    let line = self.attend(line)?;
+                    if let Some((path, (frame, camera))) = render.zip(pixels) {
+                        let drawn =
+                            annotated(&frame, &camera, &line.report.faces, &self.around.targets)?;
+                        video
+                            .as_mut()
+                            .map_or_else(|| drawn.write(path), |video| video.write(&drawn))?;
+                    }
+                    self.emit(Some(line))?;
                 }
-            };
-            line.source.get_or_insert_with(|| path.display().to_string());
-            line.frame.get_or_insert(index as u64);
-            if self
-                .held
-                .as_ref()
-                .is_some_and(|held| held.source != line.source || line.frame == Some(0))
-            {
-                self.end_sequence()?;
             }
-            let FrameReport { time, faces, .. } = line.report;
-            line.report = match line.still {
-                true => judge_picture(faces, &self.targets, &self.settings),
-                false => self.attention.update(time, faces, &self.targets, &self.settings),
-            };
-            self.emit(Some(line))?;
         }
         Ok(())
+    }
+
+    fn attend(&mut self, mut line: Line) -> Result<Line> {
+        // A recording may hold several videos.
+        if self
+            .held
+            .as_ref()
+            .is_some_and(|held| held.source != line.source || line.frame == Some(0))
+        {
+            self.end_sequence()?;
+        }
+        let FrameReport { time, faces, .. } = line.report;
+        line.report = match line.still {
+            true => self.attention.picture(faces, &self.around, &self.settings),
+            false => self.attention.update(time, faces, &self.around, &self.settings),
+        };
+        Ok(line)
     }
 
     fn end_sequence(&mut self) -> Result<()> {
-        let mut ends = self.attention.end_all();
+        let fresh = Attention::calibrated(self.calibration.clone());
+        let mut ends = std::mem::replace(&mut self.attention, fresh).end_all();
         if let Some(last) = &mut self.held {
             last.report.events.append(&mut ends);
         }

@@ -1,10 +1,12 @@
 //! The command line: the node's pipeline on files.
 
 mod analyze;
+mod calibrate;
 mod evaluate;
 mod inputs;
 mod options;
 mod progress;
+mod source;
 
 use std::process::ExitCode;
 
@@ -19,6 +21,8 @@ use options::WrongCall;
 enum Command {
     /// Write faces, gaze rays and events as one JSON line a frame
     Analyze(analyze::Analyze),
+    /// Learn one person's error from a few looks at known points
+    Calibrate(calibrate::Calibrate),
     /// Measure the error on a folder of labelled pictures
     Evaluate(evaluate::Evaluate),
     /// Make weights from renders of public material
@@ -29,6 +33,7 @@ enum Command {
 fn run(command: Command) -> Result<()> {
     match command {
         Command::Analyze(analyze) => analyze.run(),
+        Command::Calibrate(calibrate) => calibrate.run(),
         Command::Evaluate(evaluate) => evaluate.run(),
         #[cfg(feature = "train")]
         Command::Train(job) => {

@@ -1,8 +1,9 @@
 //! The options that say which camera and which parameters to use.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use prap_gaze::attention::{Surroundings, TargetFile};
 use prap_gaze::camera::{Camera, CameraSource};
 use prap_gaze::settings::{Parameter, Settings, parse_change, read_parameter_file};
 
@@ -39,13 +40,31 @@ impl Options {
             let mut changes = read_parameter_file(path)?;
             // As in the node: the file may hold other nodes' parameters under /**.
             changes.retain(|(name, _)| {
-                Parameter::named(name).inspect_err(|error| eprintln!("ignored: {error}")).is_ok()
+                Parameter::is_live(name).inspect_err(|error| eprintln!("ignored: {error}")).is_ok()
             });
             settings =
                 settings.with(changes).with_context(|| format!("cannot use {}", path.display()))?;
         }
         let fov = self.fov.map(|degrees| ("camera_fov_deg".to_owned(), degrees.into()));
         settings.with(self.set.iter().cloned().chain(fov)).context(WrongCall)
+    }
+
+    /// With the targets of this file, or else of `targets_file`.
+    pub fn surroundings(targets: Option<&Path>, settings: &Settings) -> Result<Surroundings> {
+        let path = targets.unwrap_or(settings.targets_file.as_ref());
+        let TargetFile { frame, targets } = TargetFile::read(path)?;
+        ensure!(
+            frame.is_empty(),
+            "{} has targets in the frame {frame:?}, but only the node reads tf",
+            path.display()
+        );
+        for (name, part) in settings.robot_parts.iter().filter(|(_, part)| !part.frame.is_empty()) {
+            eprintln!(
+                "ignored: the robot's part {name} is in the frame {:?}, but only the node reads tf",
+                part.frame
+            );
+        }
+        Ok(Surroundings::without_tf(targets, settings))
     }
 
     pub fn camera(&self, settings: &Settings) -> Result<CameraSource> {

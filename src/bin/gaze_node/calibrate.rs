@@ -1,0 +1,118 @@
+//! The action `gaze/calibrate` and the service `gaze/manage_calibration`.
+
+use std::collections::VecDeque;
+
+use anyhow::{Context, Result, bail, ensure};
+use nalgebra::Point3;
+use prap_gaze::gaze::{Calibration, KnownLook};
+use prap_gaze::report::FaceReport;
+use r2r::prap_gaze::action::Calibrate::{Action, Feedback, Goal, Result as Outcome};
+use r2r::prap_gaze::srv::ManageCalibration::{Request, Response};
+
+use crate::action_server::{Step, Task};
+use crate::situation::Situation;
+
+/// Seconds for which the gaze must rest on the target.
+const LOOK: f64 = 0.7;
+/// Seconds after which a goal that has seen no good look is given up.
+const PATIENCE: f64 = 3.0;
+
+pub struct Calibrating {
+    goal: Goal,
+    /// On the node's clock.
+    started: f64,
+    first_frame: Option<f64>,
+    /// The frames that span the last [`LOOK`]: time, the face and where its target was.
+    recent: VecDeque<(f64, (FaceReport, Point3<f64>))>,
+}
+
+impl Task for Calibrating {
+    type Action = Action;
+
+    fn start(goal: Goal, now: &Situation) -> Self {
+        Self { goal, started: now.clock, first_frame: None, recent: VecDeque::new() }
+    }
+
+    fn step(&mut self, now: &mut Situation) -> Step<Self> {
+        if !now.new_frame {
+            let silent =
+                now.clock - self.started.max(now.latest.clock) > now.settings.camera_timeout;
+            return if silent {
+                Step::Aborted(self.refused("no images arrive"))
+            } else {
+                Step::Going(None)
+            };
+        }
+        let time = now.latest.report.time;
+        let waited = time - *self.first_frame.get_or_insert(time);
+        match self.see_frame(now) {
+            Ok(outcome) => Step::Succeeded(outcome),
+            Err(error) if (0.0..PATIENCE).contains(&waited) => {
+                Step::Going(Some(Feedback { status: format!("{error:#}") }))
+            }
+            Err(error) => Step::Aborted(self.refused(&format!("{error:#}"))),
+        }
+    }
+
+    fn interrupted(&self, canceled: bool) -> Outcome {
+        self.refused(if canceled { "canceled" } else { "the node stops" })
+    }
+}
+
+impl Calibrating {
+    /// Takes the look, or says why not yet.
+    fn see_frame(&mut self, now: &mut Situation) -> Result<Outcome> {
+        let (report, around) = (&now.latest.report, &now.latest.around);
+        self.goal.face_id = now.face_meant(&self.goal.face_id)?;
+        let id = &self.goal.face_id;
+        let face = report.faces.iter().find(|face| face.id == *id);
+        let face = face.with_context(|| format!("the face {id:?} is not in view"))?;
+        self.recent
+            .push_back((report.time, (face.clone(), around.point_named(&self.goal.target)?)));
+        while self.recent.get(1).is_some_and(|(next, _)| report.time - next >= LOOK) {
+            self.recent.pop_front();
+        }
+        ensure!(report.time - self.recent[0].0 >= LOOK, "the look has not lasted {LOOK} s");
+
+        let frames: Vec<_> = self.recent.iter().map(|(_, frame)| frame.clone()).collect();
+        let look = KnownLook::from_frames(&frames, now.store.weights)?;
+        let calibration = now.attention.calibration_of(id)?;
+        *calibration = calibration.with(look)?;
+        let aim = frames.iter().rev().find_map(|(face, _)| calibration.correct(face));
+        Ok(Outcome {
+            accepted: true,
+            message: String::new(),
+            face_id: id.clone(),
+            looks: calibration.looks().len() as u32,
+            miss_deg: look.miss_deg() as f32,
+            sigma_deg: aim.map_or(f32::NAN, |aim| aim.sigma_deg() as f32),
+        })
+    }
+
+    fn refused(&self, cause: &str) -> Outcome {
+        Outcome { message: cause.into(), face_id: self.goal.face_id.clone(), ..Default::default() }
+    }
+}
+
+pub fn manage(request: &Request, now: &mut Situation) -> Response {
+    let Request { operation, face_id, name, overwrite } = request;
+    let mut manage = || -> Result<String> {
+        let (store, face) = (now.store, now.face_meant(face_id));
+        match operation.as_str() {
+            "save" => {
+                let path = store.save(name, now.attention.calibration_of(&face?)?, *overwrite)?;
+                return Ok(path.display().to_string());
+            }
+            "load" => *now.attention.calibration_of(&face?)? = store.load(name)?,
+            "forget" => *now.attention.calibration_of(&face?)? = Calibration::default(),
+            "delete" => store.delete(name)?,
+            other => bail!("the operation is {other:?}, but must be save, load, forget or delete"),
+        }
+        Ok(String::new())
+    };
+    let result = manage();
+    Response {
+        success: result.is_ok(),
+        message: result.unwrap_or_else(|error| format!("{error:#}")),
+    }
+}

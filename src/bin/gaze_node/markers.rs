@@ -1,0 +1,114 @@
+//! The scene for RViz: rays, their cones, and what there is to look at, coloured by probability.
+
+use std::collections::HashMap;
+use std::f64::consts::TAU;
+
+use nalgebra::{Isometry3, Point3, Vector3};
+use prap_gaze::attention::{Shape, Surroundings, Target};
+use prap_gaze::gaze::{Aim, RADIUS_90};
+use prap_gaze::report::FaceReport;
+use r2r::std_msgs::msg::ColorRGBA;
+use r2r::visualization_msgs::msg::{Marker, MarkerArray};
+
+use crate::geometry::vector_message;
+use crate::messages::OutputFrame;
+
+const CONE_SIDES: u32 = 24;
+/// Metres of a ray that meets nothing.
+const RAY_LENGTH: f64 = 1.0;
+/// RViz refuses a marker without extent.
+const THINNEST: f64 = 0.005;
+
+/// Replaces everything that was drawn before.
+pub fn scene(frame: &OutputFrame, faces: &[FaceReport], around: &Surroundings) -> MarkerArray {
+    let mut scene = Scene { frame, markers: Vec::new() };
+    scene.add("clear", 0, 0.0).action = Marker::DELETEALL as i32;
+    let mut chances = HashMap::<&str, f64>::new();
+    for (name, probability) in faces.iter().flat_map(|face| &face.target_probabilities) {
+        let chance = chances.entry(name).or_default();
+        *chance = chance.max(*probability);
+    }
+    for target in around.targets.iter() {
+        scene.thing("targets", target, chances.get(target.name.as_str()).copied().unwrap_or(0.0));
+    }
+    for part in &around.robot {
+        let lookers = faces.iter().filter(|face| face.robot_part.as_ref() == Some(&part.name));
+        scene.thing("robot", part, lookers.map(|face| face.robot_probability).fold(0.0, f64::max));
+    }
+    for face in faces {
+        scene.label(&face.id, face.origin, 0.15);
+        if let Some(ray) = face.ray() {
+            let held = face.target.as_ref().and_then(|name| around.targets.named(name).ok());
+            let free = if face.looking_at_robot { face.distance } else { RAY_LENGTH };
+            let length = held.map_or(free, |target| (target.centre() - face.origin).norm());
+            let aim = Aim::of_eyes(face.origin, &ray, face.sideways());
+            scene.gaze(&aim, length, 1.0 - face.nothing_probability);
+        }
+    }
+    MarkerArray { markers: scene.markers }
+}
+
+struct Scene<'a> {
+    frame: &'a OutputFrame,
+    markers: Vec<Marker>,
+}
+
+impl Scene<'_> {
+    /// From grey at a probability of 0 to green at 1.
+    fn add(&mut self, group: &str, kind: i32, probability: f64) -> &mut Marker {
+        let (id, p) = (self.markers.len(), probability as f32);
+        let mut marker = Marker {
+            header: self.frame.header.clone(),
+            ns: group.into(),
+            id: id as i32,
+            type_: kind,
+            scale: vector_message(Vector3::repeat(1.0)),
+            color: ColorRGBA { r: 0.6 - 0.5 * p, g: 0.6 + 0.35 * p, b: 0.6 - 0.4 * p, a: 0.9 },
+            ..Default::default()
+        };
+        marker.pose.orientation.w = 1.0;
+        self.markers.push(marker);
+        &mut self.markers[id]
+    }
+
+    fn thing(&mut self, group: &str, thing: &Target, probability: f64) {
+        let kind = if matches!(thing.shape, Shape::Box { .. }) {
+            Marker::CUBE as i32
+        } else {
+            Marker::SPHERE as i32
+        };
+        let pose = self.frame.pose(&thing.pose);
+        let marker = self.add(group, kind, probability);
+        marker.pose = pose;
+        marker.scale = vector_message(thing.shape.size().map(|side| side.max(THINNEST)));
+        self.label(&thing.name, thing.centre(), thing.shape.reach() + 0.03);
+    }
+
+    /// `lift` metres toward the top of the image.
+    fn label(&mut self, text: &str, at: Point3<f64>, lift: f64) {
+        let pose = self.frame.pose(&Isometry3::from(at - Vector3::y() * lift));
+        let marker = self.add("names", Marker::TEXT_VIEW_FACING as i32, 0.0);
+        (marker.pose, marker.text) = (pose, text.into());
+        marker.scale = vector_message(Vector3::z() * 0.04);
+    }
+
+    /// The ray, and the cone that holds the true direction nine times in ten.
+    fn gaze(&mut self, aim: &Aim, length: f64, probability: f64) {
+        let (frame, tip) = (self.frame, aim.origin + aim.direction * length);
+        let ray = self.add("rays", Marker::ARROW as i32, probability);
+        ray.points = vec![frame.point(&aim.origin), frame.point(&tip)];
+        ray.scale = vector_message(Vector3::new(0.006, 0.018, 0.03));
+
+        let radii =
+            aim.sigmas_deg.map(|sigma| length * (RADIUS_90 * sigma).min(80.0).to_radians().tan());
+        let [up, across] = aim.axes();
+        let rim = |side: u32| {
+            let (sin, cos) = (TAU * f64::from(side) / f64::from(CONE_SIDES)).sin_cos();
+            tip + up * radii.x * sin + across * radii.y * cos
+        };
+        let corners = (0..CONE_SIDES).flat_map(|side| [aim.origin, rim(side), rim(side + 1)]);
+        let cone = self.add("cones", Marker::TRIANGLE_LIST as i32, probability);
+        cone.points = corners.map(|corner| frame.point(&corner)).collect();
+        cone.color.a = 0.2;
+    }
+}

@@ -1,0 +1,101 @@
+//! The tf tree: filled on the ROS thread, read by the worker.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use anyhow::Result;
+use futures::stream::{self, LocalBoxStream};
+use futures::{FutureExt, StreamExt};
+use nalgebra::Isometry3;
+use prap_gaze::frames::FrameTree;
+use prap_gaze::settings::Settings;
+use r2r::std_msgs::msg::Header;
+use r2r::tf2_msgs::msg::TFMessage;
+use r2r::{Node, QosProfile};
+
+use crate::log::Warnings;
+use crate::messages::OutputFrame;
+use crate::{geometry, stamp};
+
+#[derive(Clone, Default)]
+pub struct Tf(Arc<Mutex<FrameTree>>);
+
+impl Tf {
+    pub fn for_image<'a>(&'a self, image: &'a Header, settings: &'a Settings) -> ImageFrames<'a> {
+        let fixed =
+            if settings.fixed_frame.is_empty() { &image.frame_id } else { &settings.fixed_frame };
+        ImageFrames { tf: self, image, fixed }
+    }
+
+    fn tree(&self) -> MutexGuard<'_, FrameTree> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// The tree at an image's stamp. An empty name is the camera's frame.
+pub struct ImageFrames<'a> {
+    tf: &'a Tf,
+    image: &'a Header,
+    fixed: &'a str,
+}
+
+impl ImageFrames<'_> {
+    pub fn camera_from(&self, frame: &str) -> Result<Isometry3<f64>> {
+        self.tf.tree().lookup(&self.image.frame_id, self.named(frame), stamp::of(&self.image.stamp))
+    }
+
+    pub fn camera_from_fixed(&self) -> Result<Isometry3<f64>> {
+        self.camera_from(self.fixed)
+    }
+
+    pub fn output(&self, frame: &str) -> Result<OutputFrame> {
+        let header = Header { frame_id: self.named(frame).to_owned(), ..self.image.clone() };
+        Ok(OutputFrame { header, from_camera: self.camera_from(frame)?.inverse() })
+    }
+
+    /// For something with a frame and a stamp of its own.
+    pub fn fixed_from(&self, header: &Header) -> Result<Isometry3<f64>> {
+        self.tf.tree().lookup(self.fixed, self.named(&header.frame_id), stamp::of(&header.stamp))
+    }
+
+    fn named<'a>(&'a self, frame: &'a str) -> &'a str {
+        if frame.is_empty() { &self.image.frame_id } else { frame }
+    }
+}
+
+pub struct TfListener {
+    tf: Tf,
+    /// Each with whether it is static.
+    messages: LocalBoxStream<'static, (bool, TFMessage)>,
+    warnings: Warnings,
+}
+
+impl TfListener {
+    pub fn subscribe(node: &mut Node, tf: Tf) -> Result<Self> {
+        // The settings of tf2's own listener.
+        let qos = || QosProfile::default().keep_last(100);
+        let moving = node.subscribe("/tf", qos())?.map(|message| (false, message));
+        let fixed =
+            node.subscribe("/tf_static", qos().transient_local())?.map(|message| (true, message));
+        let messages = stream::select(moving, fixed).boxed_local();
+        Ok(Self { tf, messages, warnings: Warnings::default() })
+    }
+
+    /// Takes in what has arrived.
+    pub fn take(&mut self) {
+        while let Some((is_static, message)) = self.messages.next().now_or_never().flatten() {
+            for link in message.transforms {
+                let (Header { stamp, frame_id }, transform) = (link.header, link.transform);
+                let time = (!is_static).then(|| stamp::seconds(stamp.sec, stamp.nanosec));
+                let pose = geometry::isometry(
+                    geometry::vector(&transform.translation),
+                    &transform.rotation,
+                );
+                if let Err(error) =
+                    self.tf.tree().insert(&frame_id, &link.child_frame_id, time, pose)
+                {
+                    self.warnings.once(format!("a transform is ignored: {error}"));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! The action `gaze/wait_for_pick`.
+
+use prap_gaze::report::{Event, EventKind};
+use r2r::prap_gaze::action::WaitForPick::{Action, Feedback, Goal, Result as Outcome};
+
+use crate::action_server::{Step, Task};
+use crate::situation::Situation;
+use crate::{messages, stamp};
+
+/// Seconds for which targets that were sent just before the goal may still be on their way.
+const TARGETS_DUE: f64 = 1.0;
+
+pub struct Waiting {
+    goal: Goal,
+    /// On the node's clock.
+    deadline: f64,
+    /// The time of the first frame since the goal.
+    first_frame: Option<f64>,
+    has_had_targets: bool,
+    ambiguity: Option<Event>,
+}
+
+impl Task for Waiting {
+    type Action = Action;
+
+    fn start(goal: Goal, now: &Situation) -> Self {
+        let deadline = stamp::deadline(now.clock, &goal.timeout);
+        Self { goal, deadline, first_frame: None, has_had_targets: false, ambiguity: None }
+    }
+
+    fn step(&mut self, now: &mut Situation) -> Step<Self> {
+        let step = if now.new_frame { self.see_frame(now) } else { Step::Going(None) };
+        if matches!(step, Step::Going(_)) && now.clock >= self.deadline {
+            let cause = if now.latest.is_current {
+                "nothing was picked in time"
+            } else {
+                "no images arrive"
+            };
+            return Step::Aborted(self.outcome("timed_out", cause));
+        }
+        step
+    }
+
+    fn interrupted(&self, canceled: bool) -> Outcome {
+        if canceled {
+            self.outcome("canceled", "")
+        } else {
+            self.outcome("failed", "the node stops")
+        }
+    }
+}
+
+impl Waiting {
+    fn see_frame(&mut self, now: &Situation) -> Step<Self> {
+        let (report, targets) = (&now.latest.report, &now.latest.around.targets);
+        let first_frame = self.first_frame.unwrap_or(report.time).min(report.time);
+        let waited = report.time - *self.first_frame.insert(first_frame);
+        self.has_had_targets |= targets.iter().any(|target| self.offers(&target.name));
+        if !self.has_had_targets && waited > TARGETS_DUE && !self.goal.targets.is_empty() {
+            let cause = format!("none of {:?} is a target", self.goal.targets);
+            return Step::Aborted(self.outcome("failed", &cause));
+        }
+
+        let asked = self.goal.face_id.clone();
+        let faces = report.faces.iter().filter(|face| asked.is_empty() || face.id == asked);
+        // A look that was decided before the goal counts once it has lasted another dwell.
+        let counts =
+            |event: &&Event| event.time >= first_frame || waited >= now.settings.pick_dwell;
+        for event in faces.clone().filter_map(|face| face.outcome.as_ref()).filter(counts) {
+            let picked = event.target.as_ref().filter(|name| self.offers(name));
+            if let Some(target) = picked.and_then(|name| targets.named(name).ok()) {
+                return Step::Succeeded(Outcome {
+                    outcome: "picked".into(),
+                    target: target.name.clone(),
+                    target_pose: now.latest.output.stamped(&target.pose),
+                    face_id: event.face.clone(),
+                    probability: event.probability as f32,
+                    ..Default::default()
+                });
+            }
+            if event.kind == EventKind::PickAmbiguous
+                && event.candidates.iter().any(|name| self.offers(name))
+            {
+                self.ambiguity = Some(event.clone());
+            }
+        }
+        if self.ambiguity.is_some() && self.goal.end_if_ambiguous {
+            return Step::Aborted(self.outcome("ambiguous", "the gaze fits more than one thing"));
+        }
+        let offered = |face| {
+            let mut attention = messages::attention(face, targets);
+            attention.targets.retain(|target| self.offers(&target.name));
+            attention
+        };
+        Step::Going(Some(Feedback { faces: faces.map(offered).collect() }))
+    }
+
+    fn offers(&self, name: &String) -> bool {
+        self.goal.targets.is_empty() || self.goal.targets.contains(name)
+    }
+
+    fn outcome(&self, outcome: &str, message: &str) -> Outcome {
+        let mut result =
+            Outcome { outcome: outcome.into(), message: message.into(), ..Default::default() };
+        if let Some(event) = &self.ambiguity {
+            (result.face_id, result.probability) = (event.face.clone(), event.probability as f32);
+            result.candidates =
+                event.candidates.iter().filter(|name| self.offers(name)).cloned().collect();
+        }
+        result
+    }
+}

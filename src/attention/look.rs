@@ -8,7 +8,7 @@ use crate::report::{Event, EventKind};
 pub const ENTER: f64 = 0.55;
 pub const STAY: f64 = 0.3;
 /// The same for the robot, which should not turn to everybody who looks past it.
-pub const ROBOT_ENTER: f64 = 0.8;
+pub const ROBOT_ENTER: f64 = 0.77;
 pub const ROBOT_STAY: f64 = 0.55;
 /// Seconds that a blink may take, with the frames beside it in which the lids hide the gaze.
 const BLINK: f64 = 0.6;

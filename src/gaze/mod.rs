@@ -26,10 +26,10 @@ use crate::network::Model;
 const MAX_HEAD_TURN_DEG: f64 = 70.0;
 /// The points around an eye's middle, in metres to the left and up, that must be in the image.
 const EYE_EXTENT: [[f64; 2]; 4] = [[0.012, 0.0], [-0.012, 0.0], [0.0, 0.012], [0.0, -0.008]];
-/// Low, because only one training picture in twenty has closed eyes.
-const CLOSED_ABOVE: f64 = 0.1;
-/// Beyond this a ray says nothing that a planner could use.
-const MAX_SIGMA_DEG: f64 = 20.0;
+/// Low, because real closed eyes are more varied than rendered ones. Set on development people.
+const CLOSED_ABOVE: f64 = 0.03;
+/// Eyes that cannot be seen, as behind sunglasses, get a larger sigma than this.
+const MAX_SIGMA_DEG: f64 = 15.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ray {

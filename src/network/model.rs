@@ -31,7 +31,7 @@ pub struct SigmaCalibration {
 
 impl SigmaCalibration {
     /// For a network that was trained on renders; fitted on the real development people.
-    pub const FOR_RENDERS: Self = Self { gain: 1.0, floor_deg: 2.5 };
+    pub const FOR_RENDERS: Self = Self { gain: 1.0, floor_deg: 2.0 };
 }
 
 impl Description {

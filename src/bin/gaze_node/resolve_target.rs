@@ -22,11 +22,14 @@ pub fn resolve(request: &Request, now: &Situation) -> Response {
 }
 
 fn answer(request: &Request, now: &Situation) -> Result<Response> {
-    let (latest, end) = (now.latest, stamp::of(&request.end));
+    let latest = now.latest;
+    // Gaze is remembered on a timeline that goes on while stamps repeat or are zero.
+    let lead = latest.report.time - stamp::of(&latest.header.stamp).unwrap_or(latest.clock);
+    let [start, end] = [&request.start, &request.end].map(|time| Some(stamp::of(time)? + lead));
     ensure!(end.is_some() || latest.is_current, "no images arrive");
     let given = end.is_some();
     let end = end.unwrap_or(latest.report.time);
-    let start = stamp::of(&request.start).unwrap_or(end - DEFAULT_SPAN);
+    let start = start.unwrap_or(end - DEFAULT_SPAN);
     ensure!(start <= end || !given, "the span ends before it starts");
     let question = Question {
         span: start - MARGIN..=end.max(start) + MARGIN,

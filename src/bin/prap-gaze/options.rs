@@ -35,6 +35,8 @@ pub struct Options {
 
 impl Options {
     pub fn settings(&self) -> Result<Settings> {
+        let fov = self.fov.map(|degrees| ("camera_fov_deg".to_owned(), degrees.into()));
+        let typed = self.set.iter().cloned().chain(fov);
         let mut settings = Settings::default();
         if let Some(path) = &self.config {
             let mut changes = read_parameter_file(path)?;
@@ -42,11 +44,14 @@ impl Options {
             changes.retain(|(name, _)| {
                 Parameter::is_live(name).inspect_err(|error| eprintln!("ignored: {error}")).is_ok()
             });
+            // As a whole, because --set may mend what the file alone gets wrong.
+            if let Ok(both) = settings.with(changes.iter().cloned().chain(typed.clone())) {
+                return Ok(both);
+            }
             settings =
                 settings.with(changes).with_context(|| format!("cannot use {}", path.display()))?;
         }
-        let fov = self.fov.map(|degrees| ("camera_fov_deg".to_owned(), degrees.into()));
-        settings.with(self.set.iter().cloned().chain(fov)).context(WrongCall)
+        settings.with(typed).context(WrongCall)
     }
 
     /// With the targets of this file, or else of `targets_file`.

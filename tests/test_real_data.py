@@ -4,27 +4,41 @@ import math
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
+from datasets import evaluate, far_columbia
 from PIL import Image as Picture
 from rig import BIN
 
 
-def test_columbia(cli, shared, capsys):
-    [figures] = cli("evaluate", shared / "data/columbia", "--split", "test", "--json").lines
-    with capsys.disabled():
-        print(
-            "\ncolumbia (a montage), test split: {rays} rays for {labels} pictures, mean error "
-            "{mean_error_deg:.2f}°; always into the lens {into_the_lens_error_deg:.1f}°, "
-            "along the head {along_the_head_error_deg:.1f}°".format(**figures)
-        )
-    assert figures["rays"] >= 0.99 * figures["labels"]
-    assert figures["mean_error_deg"] <= 6.5
-    assert figures["pitch_slope"] > 0.6 and figures["yaw_slope"] > 0.6
+# A little worse than the figures of docs/model.md, for other processors' rounding.
+@pytest.mark.parametrize(
+    ("name", "error", "rays", "pitch_slope", "called_closed"),
+    [
+        ("columbia", 5.45, 0.995, 0.85, 0.005),
+        ("far", 6.65, 0.995, 0.85, 0.005),
+        ("london", 3.55, 0.99, None, 0.01),
+        ("pointing04", 8.6, 0.96, 0.9, 0.035),
+    ],
+)
+def test_the_weights_get_no_worse(shared, tmp_path, name, error, rays, pitch_slope, called_closed):
+    data = shared / "data"
+    folder = far_columbia(data, "test", 2.2, tmp_path) if name == "far" else data / name
+    result = evaluate(folder, "test", tmp_path)
+    figures = result.figures
+    assert figures["mean_error_deg"] <= error
+    assert figures["rays"] >= rays * figures["labels"]
+    assert figures["closed_false_alarms"] <= called_closed
+    if pitch_slope:
+        assert pitch_slope < figures["pitch_slope"] < 1.1 and 0.9 < figures["yaw_slope"] < 1.1
+    if name in ("columbia", "far"):
+        assert 0.85 < figures["inside_90_percent_region"] < 0.95
+        quarters = np.array_split(result.errors()[np.argsort(result["sigma_deg"])], 4)
+        assert quarters[3].mean() > quarters[0].mean() + 1
 
 
-def test_wide_angles_have_the_right_sign_on_both_axes(cli, shared):
-    [figures] = cli("evaluate", shared / "data/pointing04", "--fov", 18, "--json").lines
-    assert 0.8 < figures["pitch_slope"] < 1.25 and 0.8 < figures["yaw_slope"] < 1.25
+def test_closed_eyes_are_flagged(shared, tmp_path):
+    assert evaluate(shared / "data/closed-eyes", "test", tmp_path).figures["closed_recall"] > 0.81
 
 
 def test_several_people_and_nobody(cli, shared):

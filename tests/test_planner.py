@@ -189,7 +189,7 @@ def test_which_one_fuses_the_gaze_of_that_moment_with_words_and_pointing(images)
         assert ask(priors=words("b", "c")).outcome == answer.AMBIGUOUS
 
         request = ResolveTarget.Request()
-        request.pointing_origin.point = Point(x=0.125, y=BLUE.y, z=BLUE.z + 0.1)
+        request.pointing_origin.point = Point(x=0.105, y=BLUE.y, z=BLUE.z + 0.1)
         arm = {"pointing_origin": request.pointing_origin, "pointing_direction": Vector3(z=-1.0)}
         answer = ask(**spoken, **arm, pointing_sigma_deg=3.0)
         assert answer.candidates[0].name == "a" and answer.candidates[0].probability > 0.8

@@ -9,14 +9,17 @@ foreach(package ${message_dependencies})
 endforeach()
 
 # What the node reads and writes beside its own types.
-set(node_dependencies action_msgs tf2_msgs unique_identifier_msgs visualization_msgs)
+set(node_dependencies action_msgs diagnostic_msgs rcl_interfaces tf2_msgs unique_identifier_msgs
+  visualization_msgs)
 foreach(package ${node_dependencies})
   find_package(${package} REQUIRED)
 endforeach()
-find_package(vision_msgs QUIET)
-if(vision_msgs_FOUND)
-  list(APPEND node_dependencies vision_msgs)
-endif()
+foreach(package hri_msgs vision_msgs)
+  find_package(${package} QUIET)
+  if(${package}_FOUND)
+    list(APPEND node_dependencies ${package})
+  endif()
+endforeach()
 
 file(GLOB interfaces RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
   msg/*.msg srv/*.srv action/*.action)

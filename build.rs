@@ -6,9 +6,9 @@ fn main() {
 
     // CMake lists for r2r the interface packages that it has found.
     println!("cargo::rerun-if-env-changed=IDL_PACKAGE_FILTER");
-    println!("cargo::rustc-check-cfg=cfg(vision_msgs)");
-    let packages = std::env::var("IDL_PACKAGE_FILTER").unwrap_or_default();
-    if packages.split(';').any(|package| package == "vision_msgs") {
-        println!("cargo::rustc-cfg=vision_msgs");
+    println!("cargo::rustc-check-cfg=cfg(hri_msgs, vision_msgs)");
+    let found = std::env::var("IDL_PACKAGE_FILTER").unwrap_or_default();
+    for package in found.split(';').filter(|name| ["hri_msgs", "vision_msgs"].contains(name)) {
+        println!("cargo::rustc-cfg={package}");
     }
 }

@@ -13,6 +13,7 @@
 
   <depend>action_msgs</depend>
   <depend>builtin_interfaces</depend>
+  <depend>diagnostic_msgs</depend>
   <depend>geometry_msgs</depend>
   <depend>libopencv-dev</depend>
   <depend>rcl</depend>
@@ -24,7 +25,8 @@
   <depend>tf2_msgs</depend>
   <depend>unique_identifier_msgs</depend>
   <depend>visualization_msgs</depend>
-  <!-- The package builds without it, and then does not read gaze/detections. -->
+  <!-- The package builds without these two, and then lacks /humans/faces or gaze/detections. -->
+  <depend>hri_msgs</depend>
   <depend>vision_msgs</depend>
 
   <exec_depend>launch</exec_depend>

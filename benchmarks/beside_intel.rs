@@ -12,6 +12,7 @@ use opencv::imgproc;
 use opencv::prelude::*;
 use openvino::{Core, DeviceType, InferRequest, RwPropertyKey, Tensor};
 use prap_gaze::camera::Camera;
+use prap_gaze::faces::{FaceTracker, Shot};
 use prap_gaze::perception::Perception;
 use prap_gaze::settings::Settings;
 use prap_gaze::video::VideoReader;
@@ -106,16 +107,17 @@ fn main() -> Result<()> {
     for video in videos.iter().map(Path::new) {
         let (mut reader, mut sums, mut frames, mut size) =
             (VideoReader::open(video)?, [0.0; 4], 0.0, [0; 2]);
-        perception.restart();
+        let mut tracker = FaceTracker::for_camera(0);
         while let Some((time, frame)) = reader.read()? {
             size = frame.size();
             let camera = Camera::with_field_of_view(size, settings.camera_fov_deg);
+            let (shot, bgr) =
+                (Shot { frame: &frame, camera: &camera, depth: None, time }, frame.to_bgr()?);
             let start = Instant::now();
-            sums[0] +=
-                perception.next_frame(&frame, &camera, time, settings.max_distance)?.len() as f64;
+            sums[0] += perception.next_frame(&mut tracker, shot, settings.reach())?.len() as f64;
             sums[1] += start.elapsed().as_secs_f64() * 1e3;
             let start = Instant::now();
-            sums[2] += intel.run(frame.bgr())? as f64;
+            sums[2] += intel.run(&bgr)? as f64;
             sums[3] += start.elapsed().as_secs_f64() * 1e3;
             frames += 1.0;
         }

@@ -39,7 +39,23 @@
     # The horizontal field of view that is assumed without a calibration (degrees)
     camera_fov_deg: 65.0
 
+    # While true no images are received, and all looks have ended
+    paused: false
+    # Publish /humans/faces and the faces' tf frames
+    ros4hri.enabled: true
+
     # The rest are read only when the node starts.
+
+    # The image topics of several cameras; empty for the one topic image
+    image_topics: [""]
+    # The aligned depth topic of each of image_topics; empty for one without
+    depth_topics: [""]
+    # Whether images come from the topic itself or from its /compressed
+    image_transport: "raw"
+    # Of the cameras' topics; auto takes the best that their publishers offer
+    qos.input_reliability: "auto"
+    # Of the gaze topics that have a message a frame; events are always reliable
+    qos.output_reliability: "reliable"
 
     # A YAML file of fixed targets; empty for none
     targets_file: ""
@@ -49,8 +65,6 @@
     output_frame: ""
     # Where personal calibrations are saved; empty for prap_gaze/calibrations in ROS_HOME
     calibration_dir: ""
-    # raw or compressed
-    image_transport: "raw"
     # Where the gaze network runs: auto, cpu, cuda or cuda:N
     device: "auto"
     # A weights file; empty for the packaged weights

@@ -65,7 +65,7 @@ mkdir -p "$root/.pixi"
 ) 9>"$root/.pixi/lock" >&2 </dev/null
 
 export PRAP_GAZE_PREFIX=$installed
-for package in "$root"/install/{tf2_msgs,vision_msgs,prap_gaze}; do
+for package in "$root"/install/{hri_msgs,tf2_msgs,vision_msgs,prap_gaze}; do
   export AMENT_PREFIX_PATH=$package:$AMENT_PREFIX_PATH
   export LD_LIBRARY_PATH=$package/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
   export PYTHONPATH=$package/lib/python3.12/site-packages${PYTHONPATH:+:$PYTHONPATH}

@@ -23,7 +23,7 @@ pub fn annotated(
     targets: &Targets,
 ) -> Result<Frame> {
     let mut pen = Pen {
-        image: frame.bgr().clone(),
+        image: frame.to_bgr()?,
         camera,
         scale: (f64::from(frame.size()[0]) / 1100.0).max(0.4),
     };

@@ -1,6 +1,7 @@
 //! A tree of coordinate frames over time, as tf describes it.
 
 use std::collections::{HashMap, VecDeque};
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 use nalgebra::Isometry3;
@@ -9,8 +10,10 @@ use nalgebra::Isometry3;
 const KEPT: f64 = 10.0;
 /// A link holds for this many seconds before its first sample and after its last.
 const HELD: f64 = 2.0;
-/// Past its last sample a link keeps moving for one interval, and at most this many seconds.
+/// Past its last sample a link keeps moving for two intervals, and at most this many seconds.
 const EXTRAPOLATED: f64 = 0.15;
+/// A link that nobody has sent for this long is dropped, since people's frames come and go.
+const ABANDONED: Duration = Duration::from_secs(60);
 const MAX_FRAMES: usize = 20_000;
 const MAX_SAMPLES: usize = 20_000;
 const MAX_DEPTH: usize = 1000;
@@ -18,6 +21,7 @@ const MAX_DEPTH: usize = 1000;
 struct Link {
     parent: String,
     is_static: bool,
+    received: Instant,
     /// Times, rising, and `parent_from_child`.
     samples: VecDeque<(f64, Isometry3<f64>)>,
 }
@@ -38,16 +42,21 @@ impl FrameTree {
         let finite = parent_from_child.to_matrix().iter().all(|value| value.is_finite());
         ensure!(finite, "the transform from {parent:?} to {child:?} is not a number");
         let (is_static, time) = (time.is_none(), time.unwrap_or_default());
-        if !self.0.contains_key(child) && self.0.len() >= MAX_FRAMES {
-            self.0.retain(|_, link| link.is_static || is_static || link.last_time() > time - KEPT);
+        let received = Instant::now();
+        if !self.0.contains_key(child) {
+            if self.0.len().is_multiple_of(16) {
+                self.0.retain(|_, link| link.is_static || received - link.received < ABANDONED);
+            }
             ensure!(self.0.len() < MAX_FRAMES, "there are more than {MAX_FRAMES} frames");
         }
-        let fresh = || Link { parent: parent.to_owned(), is_static, samples: VecDeque::new() };
+        let fresh =
+            || Link { parent: parent.to_owned(), is_static, received, samples: VecDeque::new() };
         let link = self.0.entry(child.to_owned()).or_insert_with(fresh);
         // A time far back is a recording that has started again.
         if is_static || link.is_static || link.parent != parent || time < link.last_time() - HELD {
             *link = fresh();
         }
+        link.received = received;
         match link.samples.binary_search_by(|(then, _)| then.total_cmp(&time)) {
             Ok(same) => link.samples[same].1 = parent_from_child,
             Err(place) => link.samples.insert(place, (time, parent_from_child)),

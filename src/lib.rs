@@ -6,6 +6,7 @@
 
 mod assets;
 pub mod attention;
+pub mod bag;
 pub mod camera;
 pub mod draw;
 pub mod evaluation;
@@ -15,7 +16,7 @@ pub mod gaze;
 pub mod network;
 pub mod perception;
 pub mod report;
-pub mod robot_parts;
+
 pub mod settings;
 #[cfg(feature = "train")]
 pub mod synth;

@@ -1,18 +1,19 @@
-//! From a frame to faces with gaze rays: everything that needs the pixels.
+//! From frames to faces with gaze rays: everything that needs the pixels.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 
 use crate::camera::{Camera, Frame};
-use crate::faces::FaceTracker;
-use crate::gaze;
+use crate::faces::{Face, FaceFinder, FaceTracker, Reach, Shot};
+use crate::gaze::{self, Gaze};
 use crate::network::{DeviceChoice, Model};
 use crate::report::FaceReport;
 use crate::settings::Settings;
 
+/// The models. What is known from a camera's earlier frames is in its [`FaceTracker`].
 pub struct Perception {
-    tracker: FaceTracker,
+    finder: FaceFinder,
     model: Model,
     weights: PathBuf,
 }
@@ -23,61 +24,85 @@ impl Perception {
         // Its thread pool costs more than it saves on pictures the size of a face.
         opencv::core::set_num_threads(1)?;
         let weights = settings.weights()?;
-        Ok(Self { model: Model::load(&weights, device)?, tracker: FaceTracker::load()?, weights })
+        Ok(Self { model: Model::load(&weights, device)?, finder: FaceFinder::load()?, weights })
+    }
+
+    /// As the parameter `device` would name it.
+    pub fn device(&self) -> String {
+        match self.model.device() {
+            tch::Device::Cuda(index) => format!("cuda:{index}"),
+            _ => "cpu".to_owned(),
+        }
     }
 
     /// Which network runs where, for the log.
     pub fn summary(&self) -> String {
-        let device = match self.model.device() {
-            tch::Device::Cuda(index) => format!("cuda:{index}"),
-            _ => "cpu".to_owned(),
-        };
-        format!("P-RAP runs on {device} with the weights {}", self.weights.display())
+        format!("P-RAP runs on {} with the weights {}", self.device(), self.weights.display())
     }
 
-    /// The faces in the next frame of a video, searched for out to `max_distance`.
-    pub fn next_frame(
+    /// The faces in the next frame of each camera. All go through the network in one batch.
+    pub fn next_frames(
         &mut self,
-        frame: &Frame,
-        camera: &Camera,
-        time: f64,
-        max_distance: f64,
-    ) -> Result<Vec<FaceReport>> {
+        shots: &mut [(&mut FaceTracker, Shot)],
+        reach: Reach,
+    ) -> Result<Vec<Vec<FaceReport>>> {
         // More threads make a network this small no faster, and take a robot's other cores.
         // The setting belongs to the calling thread, and changing it empties libtorch's caches.
         if tch::get_num_threads() != 1 {
             tch::set_num_threads(1);
         }
-        let faces = self.tracker.update(frame, camera, time, max_distance)?;
-        let heads: Vec<_> = faces.iter().map(|face| &face.head).collect();
-        let gazes = gaze::estimate(&self.model, frame, camera, &heads)?;
-        let reports = faces.into_iter().zip(gazes).map(|(face, gaze)| FaceReport {
-            id: face.id,
-            bounds: Some(face.bounds),
-            origin: face.head.origin(),
-            direction: gaze.ray.map(|ray| ray.direction),
-            head: Some(face.head.camera_from_face.rotation),
-            sellion: Some(face.head.camera_from_face.translation.vector.into()),
-            sigma_deg: gaze.ray.map(|ray| ray.sigma_deg),
-            eyes_closed: gaze.eyes_closed,
-            ..Default::default()
-        });
-        Ok(reports.collect())
+        let track = |(tracker, shot): &mut (&mut FaceTracker, Shot)| {
+            tracker.update(&mut self.finder, shot, reach)
+        };
+        let faces = shots.iter_mut().map(track).collect::<Result<Vec<_>>>()?;
+        let heads = faces
+            .iter()
+            .zip(&*shots)
+            .flat_map(|(faces, (_, shot))| faces.iter().map(move |face| (shot, &face.head)));
+        let mut gazes = gaze::estimate(&self.model, &heads.collect::<Vec<_>>())?.into_iter();
+        Ok(faces
+            .into_iter()
+            .map(|faces| faces.into_iter().zip(&mut gazes).map(report).collect())
+            .collect())
     }
 
-    /// The faces in a picture that stands alone.
+    /// The same for one camera.
+    pub fn next_frame(
+        &mut self,
+        tracker: &mut FaceTracker,
+        shot: Shot,
+        reach: Reach,
+    ) -> Result<Vec<FaceReport>> {
+        Ok(self.next_frames(&mut [(tracker, shot)], reach)?.remove(0))
+    }
+
+    /// The faces in a picture that stands alone, searched for out to `max_distance`.
     pub fn picture(
         &mut self,
         frame: &Frame,
         camera: &Camera,
         max_distance: f64,
     ) -> Result<Vec<FaceReport>> {
-        self.restart();
-        self.next_frame(frame, camera, 0.0, max_distance)
+        let (shot, reach) = (
+            Shot { frame, camera, depth: None, time: 0.0 },
+            Reach { near: max_distance, far: max_distance },
+        );
+        self.next_frame(&mut FaceTracker::for_camera(0), shot, reach)
     }
+}
 
-    /// The next frame starts another video, with ids from the first again.
-    pub fn restart(&mut self) {
-        self.tracker.restart();
+fn report((face, gaze): (Face, Gaze)) -> FaceReport {
+    let Face { id, bounds, head, scale, landmarks } = face;
+    FaceReport {
+        id,
+        bounds: Some(bounds),
+        origin: head.origin() * scale,
+        direction: gaze.ray.map(|ray| ray.direction),
+        head: Some(head.camera_from_face.rotation),
+        sellion: Some((head.camera_from_face.translation.vector * scale).into()),
+        sigma_deg: gaze.ray.map(|ray| ray.sigma_deg),
+        eyes_closed: gaze.eyes_closed,
+        landmarks: Some(landmarks),
+        ..Default::default()
     }
 }

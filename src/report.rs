@@ -3,6 +3,7 @@
 use nalgebra::{Isometry3, Point3, UnitQuaternion, Vector3};
 use serde::{Deserialize, Serialize, Serializer};
 
+use crate::faces::landmarks::Landmarks;
 use crate::gaze::{Aim, Ray};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -44,6 +45,8 @@ pub struct FaceReport {
     /// The pick or the ambiguity, new or not, of the look that this frame shows.
     #[serde(skip)]
     pub outcome: Option<Event>,
+    #[serde(skip)]
+    pub landmarks: Option<Landmarks>,
 }
 
 fn as_map<S: Serializer>(pairs: &[(String, f64)], out: S) -> Result<S::Ok, S::Error> {
@@ -68,6 +71,14 @@ impl FaceReport {
 
     pub fn measured_aim(&self) -> Option<Aim> {
         Some(Aim::of_eyes(self.origin, &self.measured_ray()?, self.sideways()))
+    }
+
+    /// The ROS4HRI face frame in the camera's.
+    pub fn head_pose(&self) -> Isometry3<f64> {
+        Isometry3::from_parts(
+            self.sellion.unwrap_or(self.origin).into(),
+            self.head.unwrap_or_default(),
+        )
     }
 
     /// Toward the person's left; without a head pose, as in an upright face.

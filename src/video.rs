@@ -9,9 +9,10 @@ use opencv::prelude::*;
 use opencv::videoio::{self, VideoCapture};
 
 use crate::camera::Frame;
+use crate::camera::encoding::check_size;
 
 /// For cameras and files that state none.
-const USUAL_RATE: f64 = 30.0;
+pub const USUAL_RATE: f64 = 30.0;
 
 pub struct VideoReader {
     capture: VideoCapture,
@@ -31,12 +32,19 @@ impl VideoReader {
             path.canonicalize().with_context(|| format!("cannot read {}", path.display()))?;
         let live = whole.starts_with("/dev") && !whole.is_file();
         let backend = if live { videoio::CAP_V4L2 } else { videoio::CAP_FFMPEG };
-        let capture = VideoCapture::from_file(&whole, backend)?;
+        let mut capture = VideoCapture::from_file(&whole, backend)?;
         ensure!(
             capture.is_opened()?,
             "cannot read {}: it is not a picture, a video or a camera",
             path.display()
         );
+        if !live {
+            let size = [videoio::CAP_PROP_FRAME_WIDTH, videoio::CAP_PROP_FRAME_HEIGHT];
+            check_size(size.map(|side| capture.get(side).unwrap_or_default() as u64))
+                .with_context(|| format!("cannot read {}", path.display()))?;
+            // Phones store an upright video on its side. Not every OpenCV turns it by default.
+            capture.set(videoio::CAP_PROP_ORIENTATION_AUTO, 1.0)?;
+        }
         Ok(Self { capture, opened: live.then(Instant::now), last_time: None })
     }
 
@@ -112,6 +120,6 @@ impl VideoWriter {
                 self.writer.insert(writer)
             }
         };
-        Ok(writer.write(frame.bgr())?)
+        Ok(writer.write(&frame.to_bgr()?)?)
     }
 }

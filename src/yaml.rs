@@ -1,9 +1,13 @@
 //! Reading the YAML files that users write.
 
+use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
+
+/// Twice what the most targets take, written at length.
+const MAX_BYTES: u64 = 4 << 20;
 
 /// Parses a file and checks it with `convert`. Every error names the file.
 pub fn read<F: DeserializeOwned, T>(
@@ -11,7 +15,10 @@ pub fn read<F: DeserializeOwned, T>(
     convert: impl FnOnce(F) -> Result<T>,
 ) -> Result<T> {
     let parse = || {
-        let text = std::fs::read_to_string(path)?;
+        let mut bytes = Vec::new();
+        std::fs::File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
+        ensure!(bytes.len() as u64 <= MAX_BYTES, "it is larger than 4 MB");
+        let text = String::from_utf8(bytes).context("it is not UTF-8 text")?;
         // OpenCV's first line is not valid YAML.
         let text = text.trim_start_matches('\u{feff}').trim_start_matches("%YAML:1.0");
         convert(serde_yaml::from_str(text)?)

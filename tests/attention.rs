@@ -64,7 +64,7 @@ fn the_looker_is_who_has_looked_longest() {
     let early = FaceReport { id: "zzzzz".into(), ..looking(2.0, ROBOT) };
     stage.hold(1.0, &[looking(1.0, AWAY), early.clone()]);
     stage.hold(1.0, &[looking(1.0, ROBOT), early.clone()]);
-    assert_eq!(stage.attention.looker(), Some(early.origin));
+    assert_eq!(stage.attention.looker().unwrap().1, early.origin);
 }
 
 #[test]
@@ -198,7 +198,7 @@ fn which_one_takes_a_glance_and_the_words_but_no_bystander() {
             unlisted_prior: 0.0,
             pointing: None,
         };
-        let answer = stage.attention.resolve(&question, &stage.around.targets).unwrap();
+        let answer = stage.attention.resolve(&question, &stage.around.targets, &[]).unwrap();
         (answer.candidates[0].1 >= stage.settings.pick_confidence)
             .then(|| answer.candidates[0].0.clone())
     };

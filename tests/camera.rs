@@ -1,10 +1,12 @@
 //! Lenses, virtual views and pixel encodings.
 
+use std::sync::Arc;
+
 use nalgebra::{Point2, Vector3};
-use opencv::core::{Mat, Vec3b};
+use opencv::core::{Mat, Rect, Vec3b};
 use opencv::prelude::*;
 use prap_gaze::camera::encoding::RawImage;
-use prap_gaze::camera::{Camera, Frame, View};
+use prap_gaze::camera::{Camera, Frame, Tone, View};
 use rand::prelude::*;
 
 const K: [f64; 9] = [440.0, 0.0, 310.0, 0.0, 435.0, 245.0, 0.0, 0.0, 1.0];
@@ -54,7 +56,7 @@ fn a_view_shows_what_lies_along_its_rays() {
         )
         .unwrap();
 
-        let picture = view.capture(&frame, camera).unwrap();
+        let picture = view.capture(&frame, camera, Tone::Bgr).unwrap();
         let pixels = picture.data_typed::<Vec3b>().unwrap().iter().zip(0..);
         let sum: Vector3<f64> =
             pixels.map(|(p, i)| Vector3::new(i % 61, i / 61, 1).cast() * f64::from(p[0])).sum();
@@ -98,42 +100,48 @@ fn every_encoding_gives_the_same_colour_from_padded_rows() {
             .take(rows.len().max(4))
             .flat_map(|row| row.iter().cycle().take(6 * bytes).chain(&[7; 5]));
         let data: Vec<u8> = padded.copied().collect();
-        let frame = RawImage {
-            encoding,
+        let frame = Frame::new(&RawImage {
+            encoding: encoding.into(),
             size: [6, 4],
             step: 6 * bytes as u32 + 5,
             big_endian: true,
-            data: &data,
-        }
-        .decode()
+            data: Arc::new(data),
+        })
         .unwrap();
         assert_eq!(frame.size(), [6, 4], "{encoding}");
-        let mut samples =
-            frame.bgr().data_bytes().unwrap().iter().zip([b, g, r].into_iter().cycle());
+        let bgr = frame.to_bgr().unwrap();
+        let mut samples = bgr.data_bytes().unwrap().iter().zip([b, g, r].into_iter().cycle());
         assert!(samples.all(|(found, expected)| found.abs_diff(expected) <= 2), "{encoding}");
     }
 }
 
 #[test]
-fn any_message_is_decoded_at_its_size_or_refused() {
-    let mut random = StdRng::seed_from_u64(7);
-    let mut decoded = 0;
-    for _ in 0..5000 {
-        let encoding = ["bgr8", "mono8", "mono16", "yuyv", "nv21", "bayer_rggb16", "32FC1", ""]
-            .choose(&mut random)
-            .unwrap();
-        let [width, height, step] = [8, 8, 30].map(|usual| {
-            if random.random_bool(0.1) { random.random() } else { random.random_range(0..usual) }
-        });
-        let data = vec![100; random.random_range(0..300)];
-        if let Ok(frame) =
-            (RawImage { encoding, size: [width, height], step, big_endian: false, data: &data })
-                .decode()
-        {
-            assert_eq!(frame.size(), [width, height]);
-            assert!(data.len() as u32 >= step * height && step >= width);
-            decoded += 1;
-        }
+fn a_part_of_a_frame_is_that_part_of_the_whole() {
+    let mut random = StdRng::seed_from_u64(8);
+    for encoding in
+        ["rgb8", "bgra8", "mono16", "yuyv", "nv12", "bayer_grbg8"].iter().cycle().take(300)
+    {
+        let data: Vec<u8> = (0..200 * 45).map(|_| random.random()).collect();
+        let size = if encoding.starts_with("bayer") { [41, 29] } else { [40, 30] };
+        let image = RawImage {
+            encoding: (*encoding).into(),
+            size,
+            step: 171,
+            big_endian: false,
+            data: Arc::new(data),
+        };
+        let frame = Frame::new(&image).unwrap();
+        let [x, y] = size.map(|side| random.random_range(0..side as i32));
+        let part =
+            Rect::new(x, y, random.random_range(1..30), random.random_range(1..30)) & frame.area();
+        let tone = *[Tone::Bgr, Tone::Grey].choose(&mut random).unwrap();
+        let [alone, whole] = [part, frame.area()]
+            .map(|part| frame.resampled(part, tone, 1, |part| Ok(part.try_clone()?)).unwrap());
+        let of_whole = whole.roi(part).unwrap().try_clone().unwrap();
+        assert_eq!(
+            alone.data_bytes().unwrap(),
+            of_whole.data_bytes().unwrap(),
+            "{encoding} {part:?}"
+        );
     }
-    assert!(decoded > 200);
 }

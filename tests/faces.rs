@@ -7,6 +7,7 @@ use nalgebra::{Point2, Point3, Vector3};
 use opencv::core::{BORDER_TRANSPARENT, CV_8UC3, Mat, Scalar, Size, Vec2f, no_array};
 use opencv::imgproc;
 use prap_gaze::camera::{Camera, Frame, View};
+use prap_gaze::faces::{FaceTracker, Shot};
 use prap_gaze::perception::Perception;
 use prap_gaze::report::FaceReport;
 use prap_gaze::settings::Settings;
@@ -59,7 +60,7 @@ impl Studio {
             let shrink = source.focal() / EYES.norm() * spot.coords.norm() / camera.focal();
             let mut blurred = Mat::default();
             imgproc::gaussian_blur_def(
-                self.portrait.bgr(),
+                &self.portrait.to_bgr()?,
                 &mut blurred,
                 Size::default(),
                 0.35 * shrink,
@@ -138,16 +139,19 @@ fn distortion_changes_neither_pose_nor_gaze() {
 fn ids_follow_their_faces_through_motion_and_a_short_absence() {
     let (mut studio, camera) =
         (Studio::new().unwrap(), Camera::with_field_of_view([480, 270], 65.0));
-    let mut ids = Vec::new();
+    let (mut ids, mut tracker) = (Vec::new(), FaceTracker::for_camera(0));
     for step in 0..24 {
         let spots =
             [Point3::new(-0.35 + 0.01 * f64::from(step), 0.0, 0.9), Point3::new(0.4, 0.05, 1.2)];
         let shown = if (8..13).contains(&step) { &spots[1..] } else { &spots };
         let frame = studio.stage(&camera, shown).unwrap();
+        let shot =
+            Shot { frame: &frame, camera: &camera, depth: None, time: f64::from(step) / 10.0 };
         let faces =
-            studio.perception.next_frame(&frame, &camera, f64::from(step) / 10.0, 4.0).unwrap();
-        assert_eq!(faces.len(), shown.len(), "step {step}");
-        if shown.len() == 2 {
+            studio.perception.next_frame(&mut tracker, shot, Settings::default().reach()).unwrap();
+        // A face that comes back is found within 0.3 s.
+        assert!(faces.len() == shown.len() || (13..16).contains(&step), "step {step}");
+        if faces.len() == 2 {
             ids.push(spots.map(|spot| at(&faces, &spot).id.clone()));
         }
     }

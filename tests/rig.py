@@ -10,12 +10,17 @@ import time
 import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 import rclpy
+from action_msgs.msg import GoalStatus
+from diagnostic_msgs.msg import DiagnosticArray
 from PIL import Image as Picture
 from prap_gaze.msg import AttentionEvent, FaceGazeArray
-from rcl_interfaces.srv import SetParameters
+from rcl_interfaces.srv import ListParameters, SetParameters
+from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -25,6 +30,9 @@ from std_msgs.msg import Bool
 ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(os.environ["PRAP_GAZE_PREFIX"], "lib/prap_gaze")
 FRAME_ID = "camera_optical"
+STARTED, ENDED = "robot_look_started", "robot_look_ended"
+# A busy test machine must not pass for a stalled camera.
+PATIENT = "camera_timeout:=60"
 LATCHED = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
@@ -58,6 +66,14 @@ def nanoseconds(message: Any) -> int:
     return int(message.header.stamp.sec * 10**9 + message.header.stamp.nanosec)
 
 
+def vector(xyz: Any) -> Any:
+    return np.array([xyz.x, xyz.y, xyz.z])
+
+
+def degrees_between(a: Any, b: Any) -> float:
+    return math.degrees(math.atan2(np.linalg.norm(np.cross(a, b)), np.dot(a, b)))
+
+
 class Rig:
     """Starts a node in a namespace of its own. Needs rclpy.init() first."""
 
@@ -67,9 +83,14 @@ class Rig:
         image_type: type = Image,
         image_qos: QoSProfile | int = 5,
         prefix: Sequence[str] = (),
+        arguments: Sequence[str] = (),
+        topic: str = "camera/image_raw",
+        name: str = "gaze_node",
     ) -> None:
         namespace = f"/test_{uuid.uuid4().hex[:8]}"
-        arguments = ["--ros-args", "-r", f"__ns:={namespace}", "-r", "image:=camera/image_raw"]
+        arguments = ["--ros-args", "-r", f"__ns:={namespace}", "-r", f"image:={topic}", *arguments]
+        arguments += ["-r", f"__node:={name}"]
+        self._name = name
         for parameter in parameters:
             arguments += ["-p", parameter]
         self._folder = tempfile.TemporaryDirectory()
@@ -80,25 +101,26 @@ class Rig:
         self.node = rclpy.create_node("client", namespace=namespace)
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self.node)
-        topic = "camera/image_raw" + ("" if image_type is Image else "/compressed")
+        topic += "" if image_type is Image else "/compressed"
         self.images = self.node.create_publisher(image_type, topic, image_qos)
         self.infos = self.node.create_publisher(CameraInfo, "camera/camera_info", 5)
         self.faces = self.collect(FaceGazeArray, "gaze/faces")
         self.events = self.collect(AttentionEvent, "gaze/events")
         self.looked_at = self.collect(Bool, "gaze/robot_looked_at", LATCHED)
+        self._reports = self.collect(DiagnosticArray, "/diagnostics")
         self._senders: dict[str, Any] = {}
         self.info: CameraInfo | None = None
+        self._last_info: CameraInfo | None = None
         self.stamp = 1_700_000_000 * 10**9
 
     def __enter__(self) -> "Rig":
         try:
             readers = (self.images, self.infos)
             self.wait(lambda: self.looked_at and all(p.get_subscription_count() for p in readers))
+            self.be_known()
         except BaseException:
             self.__exit__()
             raise
-        # Each side learns of the other separately, and the node tells nobody when it has.
-        self.spin(0.6)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -107,6 +129,21 @@ class Rig:
         self._executor.shutdown()
         self.node.destroy_node()
         self._folder.cleanup()
+
+    def be_known(self) -> None:
+        """Returns once the node knows this client's topics. It learns of them in the order in which
+        they were made, so the answer to a newer service client shows that it does."""
+        client = self.node.create_client(ListParameters, f"{self._name}/list_parameters")
+        answers: list[Any] = []
+
+        def ask() -> bool:
+            answers.append(client.call_async(ListParameters.Request()))
+            self.spin(0.05)
+            return any(answer.done() for answer in answers)
+
+        self.wait(client.service_is_ready)
+        self.wait(ask)
+        self.node.destroy_client(client)
 
     def log(self) -> str:
         return self._log.read_text()
@@ -137,6 +174,10 @@ class Rig:
         if self.info is not None:
             self.info.header = image.header
             self.infos.publish(self.info)
+            # Nothing else makes a new calibration arrive before its image.
+            if self.info is not self._last_info:
+                self._last_info = self.info
+                self.spin(0.05)
         self.images.publish(image)
         return self.stamp
 
@@ -147,6 +188,31 @@ class Rig:
             self.publish(image, step)
             self.wait(lambda count=count: len(self.faces) > count)  # type: ignore[misc]
         return self.faces[-1]
+
+    def anew(self, image: Any) -> Any:
+        """The faces in an image that comes so late that nothing earlier bears on it."""
+        return self.show(image, step=9 * 10**9).faces
+
+    def status(self, part: str = "image_raw", during: Callable[[], object] = bool) -> Any:
+        """The next status on /diagnostics whose name ends so, with its values as `facts`."""
+        self.spin(0.01)
+        self._reports.clear()
+        start = self.node.get_namespace()[1:]
+
+        def ours() -> list[Any]:
+            during()
+            every = (status for report in self._reports for status in report.status)
+            return [s for s in every if s.name.startswith(start) and s.name.endswith(part)]
+
+        self.wait(ours)
+        status = ours()[0]
+        facts = {entry.key: entry.value for entry in status.values}
+        return SimpleNamespace(level=status.level, message=status.message, facts=facts)
+
+    def usage(self, name: str) -> int:
+        """A line of the node's /proc status, such as VmRSS in kB, or Threads."""
+        text = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(text.split(f"{name}:")[1].split()[0])
 
     def kinds(self, count: int) -> list[str]:
         """The kinds of all events so far, once there are at least `count`."""
@@ -177,3 +243,21 @@ class Rig:
         return self.call(SetParameters, "gaze_node/set_parameters", parameters=parameters).results[
             0
         ]
+
+
+class Goal:
+    def __init__(self, rig: Rig, action: Any, name: str, **fields: object) -> None:
+        self.rig = rig
+        self.feedback: list[Any] = []
+        client = ActionClient(rig.node, action, name)
+        rig.wait(client.server_is_ready)
+        sent = client.send_goal_async(action.Goal(**fields), self.feedback.append)
+        rig.wait(sent.done)
+        self.handle = sent.result()
+        self.ended = self.handle.get_result_async()
+
+    def result(self, image: Any = None, status: int = GoalStatus.STATUS_SUCCEEDED) -> Any:
+        """Shows the image until the goal ends."""
+        self.rig.wait(lambda: self.ended.done() or (image and not self.rig.show(image)))
+        assert self.ended.result().status == status, self.ended.result()
+        return self.ended.result().result

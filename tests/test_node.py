@@ -8,22 +8,25 @@ import subprocess
 import pytest
 from geometry_msgs.msg import PointStamped
 from PIL import Image as Picture
-from prap_gaze.msg import Target, TargetArray
+from prap_gaze.msg import TargetArray
 from rclpy.qos import qos_profile_sensor_data
-from rig import BIN, FRAME_ID, LATCHED, ROOT, Rig, camera_info, image_message, nanoseconds
+from rig import (
+    BIN,
+    ENDED,
+    FRAME_ID,
+    LATCHED,
+    PATIENT,
+    ROOT,
+    STARTED,
+    Rig,
+    camera_info,
+    image_message,
+    nanoseconds,
+)
+from scenes import ball, on_the_table
 from sensor_msgs.msg import CompressedImage, Image
 
 pytestmark = pytest.mark.usefixtures("ros")
-STARTED, ENDED = "robot_look_started", "robot_look_ended"
-# A busy test machine must not pass for a stalled camera.
-PATIENT = "camera_timeout:=60"
-
-
-@pytest.fixture
-def rig():
-    with Rig(PATIENT) as rig:
-        rig.info = camera_info((640, 480), 65)
-        yield rig
 
 
 def test_a_real_person_looks_at_the_robot_until_the_limit_is_lowered(rig, shared):
@@ -55,29 +58,26 @@ def test_a_real_person_looks_at_the_robot_until_the_limit_is_lowered(rig, shared
     assert {e.face_id for e in rig.events} == {m.faces[0].id for m in rig.faces} == {face.id}
 
 
-def ball(name, x, frame=FRAME_ID):
-    target = Target(name=name, radius=0.035)
-    target.pose.header.frame_id = frame
-    position = target.pose.pose.position
-    position.x, position.y, position.z = x, 0.125, 0.43
-    return target
-
-
 def test_latched_targets_are_picked_and_a_bad_set_keeps_the_old(rig, poses):
     targets = rig.node.create_publisher(TargetArray, "gaze/targets", LATCHED)
-    targets.publish(TargetArray(targets=[ball("red", -0.14), ball("blue", 0.14)]))
+    targets.publish(
+        TargetArray(targets=[ball("red", on_the_table(-0.14)), ball("blue", on_the_table(0.14))])
+    )
     rig.spin(1.5)
     image = image_message(poses["blue_ball"])
     assert rig.show(image, 15).faces[0].target == "blue"
     assert rig.kinds(2) == ["object_look_started", "object_picked"]
     assert (rig.events[1].target, rig.events[1].target_pose.position.x) == ("blue", 0.14)
 
-    for bad, cause in [(ball("x", math.nan), "not a number"), (ball("x", 0.0, "map"), '"map"')]:
+    for bad, cause in [
+        (ball("x", on_the_table(math.nan)), "not a number"),
+        (ball("x", on_the_table(0.0), "map"), '"map"'),
+    ]:
         targets.publish(TargetArray(targets=[bad]))
         rig.wait(lambda cause=cause: rig.show(image) and cause in rig.log())
         assert rig.show(image, 5).faces[0].target == "blue"
 
-    brief = TargetArray(targets=[ball("blue", 0.14)])
+    brief = TargetArray(targets=[ball("blue", on_the_table(0.14))])
     brief.lifetime.nanosec = 10**8
     targets.publish(brief)
     rig.wait(lambda: not rig.show(image).faces[0].target)
@@ -118,13 +118,6 @@ def test_a_signal_ends_the_looks_and_the_node(rig, poses, stop):
     assert rig.process.wait(10) == 0
 
 
-def test_a_stalled_camera_ends_the_looks(rig, poses):
-    rig.show(image_message(poses["robot"]), 5)
-    assert rig.set_parameter("camera_timeout", 0.5).successful
-    assert rig.kinds(2) == [STARTED, ENDED]
-    assert not rig.looked_at[-1].data and "stalled" in rig.log()
-
-
 def test_looks_start_and_end_when_every_stamp_is_zero(rig, poses):
     rig.stamp = 0
     for pose, looking in [("robot", True), ("away", False)]:
@@ -132,7 +125,7 @@ def test_looks_start_and_end_when_every_stamp_is_zero(rig, poses):
         rig.wait(
             lambda i=image, want=looking: rig.show(i, step=0).faces[0].looking_at_robot == want
         )
-    assert rig.kinds(2) == [STARTED, ENDED]
+    assert rig.kinds(2) == [STARTED, ENDED] and "stamps are zero" in rig.log()
 
 
 def test_the_debug_image_and_the_looker(rig, poses):

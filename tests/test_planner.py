@@ -8,19 +8,18 @@ import sys
 
 import pytest
 from action_msgs.msg import GoalStatus, GoalStatusArray
-from builtin_interfaces.msg import Duration, Time
-from geometry_msgs.msg import Point, Quaternion, TransformStamped, Vector3
+from builtin_interfaces.msg import Duration
+from geometry_msgs.msg import Point, Vector3
 from prap_gaze.action import Calibrate, WaitForPick
-from prap_gaze.msg import AttentionArray, Target, TargetArray, TargetProbability
+from prap_gaze.msg import AttentionArray, TargetArray, TargetProbability
 from prap_gaze.srv import ManageCalibration, ResolveTarget
-from rclpy.action import ActionClient
-from rig import FRAME_ID, LATCHED, ROOT, Rig, image_message
+from rig import FRAME_ID, LATCHED, PATIENT, ROOT, Goal, Rig, image_message
+from scenes import ball, link, stamp
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection3D, Detection3DArray, ObjectHypothesisWithPose
 from visualization_msgs.msg import Marker, MarkerArray
 
 pytestmark = pytest.mark.usefixtures("ros")
-PATIENT = "camera_timeout:=60"
 BALLS = f"targets_file:={ROOT}/demo/targets.yaml"
 # Where the demo's head looks in the pose "blue_ball", in the camera's frame.
 BLUE = Point(x=0.14, y=0.125, z=0.43)
@@ -31,26 +30,6 @@ def images(poses):
     return {name: image_message(picture) for name, picture in poses.items()}
 
 
-def stamp(nanoseconds):
-    return Time(sec=nanoseconds // 10**9, nanosec=nanoseconds % 10**9)
-
-
-def link(parent, child, time=0, turn=0.0, **position):
-    """`turn` is about y, in radians."""
-    message = TransformStamped(child_frame_id=child)
-    message.header.frame_id, message.header.stamp = parent, stamp(time)
-    message.transform.translation = Vector3(**position)
-    message.transform.rotation = Quaternion(y=math.sin(turn / 2), w=math.cos(turn / 2))
-    return message
-
-
-def ball(name, position, frame="", time=0):
-    target = Target(name=name, radius=0.03)
-    target.pose.header.frame_id, target.pose.header.stamp = frame, stamp(time)
-    target.pose.pose.position = position
-    return target
-
-
 def xyz(point):
     return [point.x, point.y, point.z]
 
@@ -59,23 +38,6 @@ def give_twins(rig):
     """Two balls that no gaze can tell apart, and one far from them."""
     twins = [ball(name, Point(x=x, y=BLUE.y, z=BLUE.z)) for name, x in [("a", 0.125), ("b", 0.155)]]
     rig.send("gaze/targets", TargetArray(targets=[*twins, ball("c", Point(x=-0.2, y=0.1, z=0.4))]))
-
-
-class Goal:
-    def __init__(self, rig, action, name, **fields):
-        self.rig, self.feedback = rig, []
-        client = ActionClient(rig.node, action, name)
-        rig.wait(client.server_is_ready)
-        sent = client.send_goal_async(action.Goal(**fields), self.feedback.append)
-        rig.wait(sent.done)
-        self.handle = sent.result()
-        self.ended = self.handle.get_result_async()
-
-    def result(self, image=None, status=GoalStatus.STATUS_SUCCEEDED):
-        """Shows the image until the goal ends."""
-        self.rig.wait(lambda: self.ended.done() or (image and not self.rig.show(image)))
-        assert self.ended.result().status == status, self.ended.result()
-        return self.ended.result().result
 
 
 def wait_for_pick(rig, **fields):

@@ -11,6 +11,7 @@ mod surroundings;
 mod targets;
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use anyhow::{Context, Result, ensure};
 use nalgebra::Point3;
@@ -122,13 +123,17 @@ impl Attention {
         events
     }
 
-    /// The eyes of whoever has looked at the robot longest.
-    pub fn looker(&self) -> Option<Point3<f64>> {
+    /// Whoever has looked at the robot longest: for how long, and where their eyes are.
+    pub fn looker(&self) -> Option<(f64, Point3<f64>)> {
         let lookers = self
             .people
             .values()
-            .filter_map(|person| Some((person.robot.since()?, person.position)));
-        lookers.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, position)| position)
+            .filter_map(|person| Some((self.time? - person.robot.since()?, person.position)));
+        lookers.max_by(|a, b| a.0.total_cmp(&b.0))
+    }
+
+    pub fn knows(&self, face: &str) -> bool {
+        self.people.contains_key(face)
     }
 
     /// A face's calibration, which is forgotten with the face.
@@ -137,8 +142,13 @@ impl Attention {
         Ok(&mut person.calibration)
     }
 
-    /// Which of the targets was meant.
-    pub fn resolve(&self, question: &Question, targets: &Targets) -> Result<Answer> {
+    /// Which of the targets was meant. Each of the other cameras has the span in its own time.
+    pub fn resolve(
+        &self,
+        question: &Question,
+        targets: &Targets,
+        other_cameras: &[(&Self, RangeInclusive<f64>)],
+    ) -> Result<Answer> {
         let (span, now) = (&question.span, self.time.context("no image has been processed")?);
         ensure!(!span.is_empty(), "the span ends before it starts");
         let age = now - span.end();
@@ -148,18 +158,19 @@ impl Attention {
         if let Some(face) = &question.face {
             ensure!(self.people.contains_key(face), unknown(face));
         }
-        let asked = self
-            .people
-            .iter()
-            .filter(|(id, _)| question.face.as_ref().is_none_or(|face| face == *id));
-        let faces: Vec<_> = asked
-            .map(|(id, person)| {
-                (
+        let mut faces = Vec::new();
+        for (attention, span) in [(self, span.clone())].iter().chain(other_cameras) {
+            let asked = attention
+                .people
+                .iter()
+                .filter(|(id, _)| question.face.as_ref().is_none_or(|face| face == *id));
+            for (id, person) in asked {
+                faces.push((
                     id.as_str(),
                     person.history.iter().filter(|glimpse| span.contains(&glimpse.time)).collect(),
-                )
-            })
-            .collect();
+                ));
+            }
+        }
         question.answer(&faces, targets)
     }
 }

@@ -46,12 +46,13 @@ impl Target {
 pub struct Targets(Vec<Target>);
 
 impl Targets {
+    pub fn check_count(count: usize) -> Result<()> {
+        ensure!(count <= MAX_TARGETS, "{count} targets are more than the limit of {MAX_TARGETS}");
+        Ok(())
+    }
+
     pub fn new(targets: impl ExactSizeIterator<Item = Result<Target>>) -> Result<Self> {
-        ensure!(
-            targets.len() <= MAX_TARGETS,
-            "{} targets are more than the limit of {MAX_TARGETS}",
-            targets.len()
-        );
+        Self::check_count(targets.len())?;
         let targets = targets.collect::<Result<Vec<_>>>()?;
         let mut names = HashSet::new();
         for Target { name, pose, .. } in &targets {

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use super::Camera;
+use super::{Camera, CameraInfo};
 use crate::yaml;
 
 #[derive(Deserialize)]
@@ -14,9 +14,9 @@ struct Calibration {
     image_height: u32,
     camera_matrix: Matrix,
     #[serde(default, alias = "camera_model")]
-    distortion_model: String,
-    #[serde(default)]
-    distortion_coefficients: Matrix,
+    distortion_model: Option<String>,
+    distortion_coefficients: Option<Matrix>,
+    projection_matrix: Option<Matrix>,
 }
 
 #[derive(Default, Deserialize)]
@@ -27,12 +27,19 @@ struct Matrix {
 impl Camera {
     pub fn from_file(path: &Path) -> Result<Self> {
         yaml::read(path, |file: Calibration| {
-            Self::new(
-                [file.image_width, file.image_height],
-                &file.camera_matrix.data,
-                &file.distortion_model,
-                &file.distortion_coefficients.data,
-            )
+            let info = CameraInfo {
+                k: file
+                    .camera_matrix
+                    .data
+                    .try_into()
+                    .ok()
+                    .context("camera_matrix must have 9 numbers")?,
+                p: file.projection_matrix.unwrap_or_default().data.try_into().unwrap_or_default(),
+                d: file.distortion_coefficients.unwrap_or_default().data,
+                distortion_model: file.distortion_model.unwrap_or_default(),
+                ..Default::default()
+            };
+            info.camera([file.image_width, file.image_height], false)
         })
     }
 }

@@ -1,104 +1,116 @@
-//! The pixel encodings of `sensor_msgs/Image`, decoded without ROS.
+//! The pixel encodings of `sensor_msgs/Image`, read without ROS.
+
+use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
-use opencv::core::{self, CV_8U, Mat, no_array};
-use opencv::imgproc::{self as cv, cvt_color_def};
-use opencv::prelude::*;
+use opencv::imgproc as cv;
 
-use super::{Frame, MAX_PIXELS};
+pub const MAX_PIXELS: u64 = 64_000_000;
+
+/// A buffer that stays with whoever allocated it, such as the middleware.
+pub type Bytes = Arc<dyn AsRef<[u8]> + Send + Sync>;
 
 /// The fields of an image message.
-pub struct RawImage<'a> {
-    pub encoding: &'a str,
+#[derive(Clone)]
+pub struct RawImage {
+    pub encoding: String,
     pub size: [u32; 2],
     /// Bytes from one row to the next.
     pub step: u32,
     pub big_endian: bool,
-    pub data: &'a [u8],
+    pub data: Bytes,
 }
 
-/// Channels, bytes a sample, and OpenCV's conversion to BGR.
-fn layout(encoding: &str) -> Result<(usize, usize, Option<i32>)> {
-    let (family, bytes) = match (encoding.strip_suffix("16"), encoding.strip_suffix('8')) {
-        (Some(family), _) => (family, 2),
-        (_, family) => (family.unwrap_or(encoding), 1),
-    };
-    let (channels, conversion) = match family {
-        "bgr" | "8UC3" => return Ok((3, bytes, None)),
-        "rgb" => (3, cv::COLOR_RGB2BGR),
-        "bgra" | "8UC4" => (4, cv::COLOR_BGRA2BGR),
-        "rgba" => (4, cv::COLOR_RGBA2BGR),
-        "mono" | "8UC1" => (1, cv::COLOR_GRAY2BGR),
-        "yuv422" | "uyvy" => (2, cv::COLOR_YUV2BGR_UYVY),
-        "yuv422_yuy2" | "yuyv" => (2, cv::COLOR_YUV2BGR_YUY2),
-        "nv12" => (1, cv::COLOR_YUV2BGR_NV12),
-        "nv21" => (1, cv::COLOR_YUV2BGR_NV21),
-        // OpenCV names a pattern by its second row and column, ROS by its first.
-        "bayer_rggb" => (1, cv::COLOR_BayerBG2BGR),
-        "bayer_bggr" => (1, cv::COLOR_BayerRG2BGR),
-        "bayer_gbrg" => (1, cv::COLOR_BayerGR2BGR),
-        "bayer_grbg" => (1, cv::COLOR_BayerGB2BGR),
-        _ => bail!("the encoding {encoding:?} is not a known colour or grey format"),
-    };
-    Ok((channels, bytes, Some(conversion)))
+/// How pixels lie in memory.
+#[derive(Clone, Copy)]
+pub(super) struct Layout {
+    pub channels: usize,
+    /// Whether a sample has 16 bits.
+    pub wide: bool,
+    /// OpenCV's conversion to BGR.
+    pub conversion: Option<i32>,
+    /// The width and height of the smallest block of pixels that holds all colours.
+    pub cell: [usize; 2],
+    /// Whether half as many rows of colour follow the rows of brightness.
+    pub planar: bool,
+    /// The column and row of red in a Bayer pattern's cell.
+    pub red: Option<[usize; 2]>,
 }
 
-impl RawImage<'_> {
-    pub fn decode(&self) -> Result<Frame> {
-        let (encoding, [width, height]) = (self.encoding, self.size.map(|side| side as usize));
-        ensure!(width > 0 && height > 0, "the image is {width} x {height} pixels");
-        ensure!(
-            width as u64 * height as u64 <= MAX_PIXELS,
-            "{width} x {height} is over 64 megapixels"
-        );
-        let (channels, bytes, conversion) = layout(encoding)?;
-        let planar = encoding.starts_with("nv");
-        ensure!(
-            (width % 2 == 0 || !(planar || channels == 2)) && (height % 2 == 0 || !planar),
-            "{encoding} cannot have an odd size like {width} x {height}"
-        );
-        let rows = if planar { height * 3 / 2 } else { height };
-        let (row_bytes, step) = (width * channels * bytes, self.step as usize);
-        ensure!(
-            step >= row_bytes,
-            "step is {step}, but {width} pixels of {encoding} take {row_bytes} bytes"
-        );
-        let (needed, found) = (step * rows, self.data.len());
-        ensure!(found >= needed, "the image is cut short: it has {found} of {needed} bytes");
-
-        let padded = Mat::new_rows_cols_with_data(rows as i32, step as i32, &self.data[..needed])?;
-        let unpadded = padded.col_bounds(0, row_bytes as i32)?;
-        let narrowed;
-        let pixels = if bytes == 2 {
-            narrowed = self.to_eight_bits(&unpadded.try_clone()?)?;
-            narrowed.reshape(channels as i32, rows as i32)?
-        } else {
-            // Still a view of the message, so that the conversion below is the only copy.
-            unpadded.reshape_def(channels as i32)?
+impl Layout {
+    pub fn of(encoding: &str) -> Result<Self> {
+        let wide = encoding.ends_with("16");
+        let family = encoding.strip_suffix(if wide { "16" } else { "8" }).unwrap_or(encoding);
+        let (channels, cell, conversion) = match family {
+            "bgr" | "8UC3" => (3, [1, 1], None),
+            "rgb" => (3, [1, 1], Some(cv::COLOR_RGB2BGR)),
+            "bgra" | "8UC4" => (4, [1, 1], Some(cv::COLOR_BGRA2BGR)),
+            "rgba" => (4, [1, 1], Some(cv::COLOR_RGBA2BGR)),
+            "mono" | "8UC1" => (1, [1, 1], Some(cv::COLOR_GRAY2BGR)),
+            "yuv422" | "uyvy" => (2, [2, 1], Some(cv::COLOR_YUV2BGR_UYVY)),
+            "yuv422_yuy2" | "yuyv" => (2, [2, 1], Some(cv::COLOR_YUV2BGR_YUY2)),
+            "nv12" => (1, [2, 2], Some(cv::COLOR_YUV2BGR_NV12)),
+            "nv21" => (1, [2, 2], Some(cv::COLOR_YUV2BGR_NV21)),
+            // OpenCV names a pattern by its second row and column, ROS by its first.
+            "bayer_rggb" => (1, [2, 2], Some(cv::COLOR_BayerBG2BGR)),
+            "bayer_bggr" => (1, [2, 2], Some(cv::COLOR_BayerRG2BGR)),
+            "bayer_gbrg" => (1, [2, 2], Some(cv::COLOR_BayerGR2BGR)),
+            "bayer_grbg" => (1, [2, 2], Some(cv::COLOR_BayerGB2BGR)),
+            _ => bail!("the encoding {encoding:?} is not a known colour or grey format"),
         };
-        let mut bgr = Mat::default();
-        match conversion {
-            Some(conversion) => cvt_color_def(&pixels, &mut bgr, conversion)?,
-            None => pixels.copy_to(&mut bgr)?,
-        }
-        Frame::from_bgr(bgr)
+        let red = family
+            .strip_prefix("bayer_")
+            .and_then(|tile| tile.find('r'))
+            .map(|place| [place % 2, place / 2]);
+        Ok(Self { channels, wide, conversion, cell, planar: family.starts_with("nv"), red })
     }
 
-    /// Scales the brightest sample to white, since sensors fill only 10 or 12 of the 16 bits.
-    fn to_eight_bits(&self, bytes: &Mat) -> Result<Mat> {
-        let read = if self.big_endian { u16::from_be_bytes } else { u16::from_le_bytes };
-        let samples: Vec<u16> =
-            bytes.data_bytes()?.chunks_exact(2).map(|pair| read([pair[0], pair[1]])).collect();
-        let mut narrow = Mat::default();
-        core::normalize(
-            &Mat::from_slice(&samples)?,
-            &mut narrow,
-            255.0,
-            0.0,
-            core::NORM_INF,
-            CV_8U,
-            &no_array(),
-        )?;
-        Ok(narrow)
+    pub fn rows(&self, height: usize) -> usize {
+        if self.planar { height * 3 / 2 } else { height }
+    }
+}
+
+pub fn check_size([width, height]: [u64; 2]) -> Result<()> {
+    ensure!(width > 0 && height > 0, "the image is {width} x {height} pixels");
+    ensure!(width.saturating_mul(height) <= MAX_PIXELS, "{width} x {height} is over 64 megapixels");
+    Ok(())
+}
+
+impl RawImage {
+    pub(super) fn bytes(&self) -> &[u8] {
+        (*self.data).as_ref()
+    }
+
+    /// Whether the buffer holds this many rows of pixels of this size.
+    pub(super) fn check_buffer(&self, pixel_bytes: usize, rows: usize) -> Result<()> {
+        let (width, step) = (self.size[0] as usize, self.step as usize);
+        ensure!(
+            step >= width * pixel_bytes,
+            "step is {step}, but {width} pixels of {} take {} bytes",
+            self.encoding,
+            width * pixel_bytes
+        );
+        let (needed, found) = (step * rows, self.bytes().len());
+        ensure!(found >= needed, "the image is cut short: it has {found} of {needed} bytes");
+        Ok(())
+    }
+
+    pub(super) fn read_u16(&self, bytes: &[u8]) -> u16 {
+        let pair = [bytes[0], bytes[1]];
+        if self.big_endian { u16::from_be_bytes(pair) } else { u16::from_le_bytes(pair) }
+    }
+
+    /// The top eight of the bits that are in use, since sensors fill only 10 or 12 of the 16.
+    pub(super) fn narrowed(&self, row_samples: usize, rows: usize) -> Vec<u8> {
+        let lines = || self.bytes().chunks(self.step as usize).take(rows);
+        let samples = |line| <[u8]>::chunks_exact(line, 2).take(row_samples);
+        let mut used = 0;
+        lines().for_each(|line| used = samples(line).fold(used, |all, s| all | self.read_u16(s)));
+        let shift = 8u32.saturating_sub(used.leading_zeros());
+        let mut narrow = Vec::with_capacity(row_samples * rows);
+        for line in lines() {
+            narrow.extend(samples(line).map(|sample| (self.read_u16(sample) >> shift) as u8));
+        }
+        narrow
     }
 }

@@ -1,31 +1,101 @@
-//! An image in the one pixel format that the pipeline reads.
+//! An image as it arrived. Only the parts that somebody asks for are converted.
 
 use std::path::Path;
+use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
-use opencv::core::{CV_8UC3, Mat, Vector};
-use opencv::imgcodecs;
+use anyhow::{Context, Result, bail, ensure};
+use opencv::boxed_ref::BoxedRef;
+use opencv::core::{CV_8U, CV_8UC3, CV_16UC3, CV_MAKETYPE, Mat, Rect, ToInputArray, Vector};
 use opencv::prelude::*;
+use opencv::{imgcodecs, imgproc};
 
-pub const MAX_PIXELS: u64 = 64_000_000;
+use super::bayer;
+use super::encoding::{Bytes, Layout, RawImage, check_size};
 
-/// A non-empty 8-bit BGR image.
+/// A non-empty image with 8 bits a sample, whose buffer is known to be whole.
 #[derive(Clone)]
-pub struct Frame(Mat);
+pub struct Frame {
+    data: Bytes,
+    size: [usize; 2],
+    step: usize,
+    layout: Layout,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Tone {
+    Bgr,
+    Grey,
+}
+
+struct Decoded(Mat);
+
+impl AsRef<[u8]> for Decoded {
+    fn as_ref(&self) -> &[u8] {
+        self.0.data_bytes().unwrap_or_default()
+    }
+}
 
 impl Frame {
-    pub fn from_bgr(image: Mat) -> Result<Self> {
-        ensure!(!image.empty(), "the image is empty");
-        ensure!(image.typ() == CV_8UC3, "the image is not 8-bit BGR");
-        ensure!(image.total() as u64 <= MAX_PIXELS, "the image has over 64 megapixels");
-        Ok(Self(image))
+    /// Shares the image's buffer, unless its samples have 16 bits.
+    pub fn new(image: &RawImage) -> Result<Self> {
+        check_size(image.size.map(u64::from))?;
+        let (encoding, size) = (&image.encoding, image.size.map(|side| side as usize));
+        let (layout, [width, height]) = (Layout::of(encoding)?, size);
+        let bayer = layout.red.is_some();
+        ensure!(
+            (0..2).all(|i| if bayer { size[i] >= 4 } else { size[i] % layout.cell[i] == 0 }),
+            "{encoding} cannot have a size like {width} x {height}"
+        );
+        let (rows, samples) = (layout.rows(height), width * layout.channels);
+        image.check_buffer(layout.channels << u8::from(layout.wide), rows)?;
+        Ok(match layout.wide {
+            true => {
+                Self { data: Arc::new(image.narrowed(samples, rows)), size, step: samples, layout }
+            }
+            false => Self { data: image.data.clone(), size, step: image.step as usize, layout },
+        })
     }
 
-    /// From the bytes of a JPEG, PNG or other picture file.
+    pub fn from_bgr(image: Mat) -> Result<Self> {
+        let (encoding, pixel_bytes) = match image.typ() {
+            CV_8UC3 => ("bgr8", 3),
+            CV_16UC3 => ("bgr16", 6),
+            _ => bail!("the image is not BGR of 8 or 16 bits"),
+        };
+        let size = [image.cols() as u32, image.rows() as u32];
+        let data = Arc::new(Decoded(image));
+        Self::new(&RawImage {
+            encoding: encoding.into(),
+            size,
+            step: pixel_bytes * size[0],
+            big_endian: cfg!(target_endian = "big"),
+            data,
+        })
+    }
+
+    /// From the bytes of a JPEG, PNG or other picture file, turned as its EXIF data says.
     pub fn decode(bytes: &[u8]) -> Result<Self> {
-        ensure!(!bytes.is_empty(), "the picture has no data");
-        let image = imgcodecs::imdecode(&Vector::from_slice(bytes), imgcodecs::IMREAD_COLOR)?;
-        ensure!(!image.empty(), "the data is not a picture in a known format");
+        Self::decode_with(bytes, 0)
+    }
+
+    /// The same for a camera's image, whose calibration is of the pixels as they are stored.
+    pub fn decode_unturned(bytes: &[u8]) -> Result<Self> {
+        Self::decode_with(bytes, imgcodecs::IMREAD_IGNORE_ORIENTATION)
+    }
+
+    fn decode_with(bytes: &[u8], flags: i32) -> Result<Self> {
+        // From the header, because a few kilobytes can unpack to gigabytes.
+        let stated =
+            imagesize::blob_size(bytes).context("the data is not a picture in a known format")?;
+        check_size([stated.width as u64, stated.height as u64])?;
+        let image = imgcodecs::imdecode(
+            &Mat::from_slice(bytes)?,
+            flags | imgcodecs::IMREAD_COLOR | imgcodecs::IMREAD_ANYDEPTH,
+        )?;
+        ensure!(
+            !image.empty(),
+            "the picture is damaged, or not a JPEG, PNG, BMP, TIFF, WebP or PNM"
+        );
         Self::from_bgr(image)
     }
 
@@ -39,17 +109,120 @@ impl Frame {
         let write = || -> Result<()> {
             let extension = path.extension().context("the name has no extension")?;
             let mut bytes = Vector::new();
-            imgcodecs::imencode_def(&format!(".{}", extension.display()), &self.0, &mut bytes)?;
+            imgcodecs::imencode_def(
+                &format!(".{}", extension.display()),
+                &self.to_bgr()?,
+                &mut bytes,
+            )?;
             Ok(std::fs::write(path, bytes)?)
         };
         write().with_context(|| format!("cannot write {}", path.display()))
     }
 
     pub fn size(&self) -> [u32; 2] {
-        [self.0.cols() as u32, self.0.rows() as u32]
+        self.size.map(|side| side as u32)
     }
 
-    pub fn bgr(&self) -> &Mat {
-        &self.0
+    pub fn area(&self) -> Rect {
+        Rect::new(0, 0, self.size[0] as i32, self.size[1] as i32)
     }
+
+    pub fn to_bgr(&self) -> Result<Mat> {
+        self.resampled(self.area(), Tone::Bgr, 1, |part| Ok(part.try_clone()?))
+    }
+
+    /// What `resample` makes of a part of the image. It must treat all channels alike. With a
+    /// `thinning` over 1, it may be given only one pixel in so many along each side.
+    pub fn resampled(
+        &self,
+        part: Rect,
+        tone: Tone,
+        thinning: usize,
+        resample: impl FnOnce(&BoxedRef<Mat>) -> Result<Mat>,
+    ) -> Result<Mat> {
+        ensure!(!part.empty() && part & self.area() == part, "{part:?} is not inside the image");
+        let Layout { channels, conversion, cell, red, .. } = self.layout;
+        if cell == [1, 1] {
+            let pixels = self.pixels(part)?;
+            let red_first =
+                matches!(conversion, Some(imgproc::COLOR_RGB2BGR | imgproc::COLOR_RGBA2BGR));
+            let to_grey = if red_first { imgproc::COLOR_RGB2GRAY } else { imgproc::COLOR_BGR2GRAY };
+            return match (tone, conversion) {
+                (Tone::Bgr, Some(to_bgr)) => converted(&resample(&pixels)?, to_bgr),
+                // One channel is quicker to resample than three.
+                (Tone::Grey, _) if channels > 1 => resample(&converted(&pixels, to_grey)?.into()),
+                _ => resample(&pixels),
+            };
+        }
+        // Colours are interpolated from the neighbours, so take a cell more on each side.
+        let [left, top] = [part.x, part.y].map(|start| (start & !1) - 2);
+        let cells =
+            Rect::new(left, top, (part.width + 6) & !1, (part.height + 6) & !1) & self.area();
+        let thinning = if cells.width.min(cells.height) as usize >= 8 * thinning {
+            thinning.max(1)
+        } else {
+            1
+        };
+        let gathered = self.gathered(cells, thinning)?;
+        let to_bgr = || converted(&gathered, conversion.unwrap_or_default());
+        let picture = match (tone, red) {
+            (Tone::Bgr, _) => to_bgr()?,
+            (Tone::Grey, Some(red)) => bayer::grey(&gathered, red)?,
+            (Tone::Grey, None) => converted(&to_bgr()?, imgproc::COLOR_BGR2GRAY)?,
+        };
+        if thinning > 1 {
+            resample(&picture.into())
+        } else {
+            resample(&picture.roi(part - cells.tl())?)
+        }
+    }
+
+    /// A view of a part that is inside the image.
+    fn pixels(&self, part: Rect) -> Result<BoxedRef<'_, Mat>> {
+        let (channels, start) = (self.layout.channels, part.y as usize * self.step);
+        let rows = &(*self.data).as_ref()[start..start + part.height as usize * self.step];
+        let (first, kind) =
+            (rows[part.x as usize * channels..].as_ptr(), CV_MAKETYPE(CV_8U, channels as i32));
+        // SAFETY: the part lies in `rows`, which the view borrows and cannot write to.
+        let view = unsafe {
+            Mat::new_rows_cols_with_data_unsafe(
+                part.height,
+                part.width,
+                kind,
+                first.cast_mut().cast(),
+                self.step,
+            )
+        };
+        Ok(view?.into())
+    }
+
+    /// One cell in `thinning` of a part that starts on a cell, as an image of the same layout.
+    fn gathered(&self, part: Rect, thinning: usize) -> Result<Mat> {
+        let Layout { channels, cell: [cell_width, cell_height], planar, .. } = self.layout;
+        let [left, top, width, height] =
+            [part.x, part.y, part.width, part.height].map(|n| n as usize);
+        let cell_rows = || (top..top + height).step_by(cell_height * thinning);
+        let brightness = cell_rows().flat_map(|row| row..(row + cell_height).min(top + height));
+        let colour = cell_rows().filter(|_| planar).map(|row| self.size[1] + row / 2);
+        let (mut bytes, mut rows, cell_bytes) = (Vec::<u8>::new(), 0, cell_width * channels);
+        for row in brightness.chain(colour) {
+            let line =
+                &(*self.data).as_ref()[row * self.step + left * channels..][..width * channels];
+            match thinning {
+                1 => bytes.extend(line),
+                _ => line
+                    .chunks_exact(cell_bytes)
+                    .step_by(thinning)
+                    .for_each(|cell| bytes.extend(cell)),
+            }
+            rows += 1;
+        }
+        Ok(Mat::from_slice(&bytes)?.reshape(channels as i32, rows)?.try_clone()?)
+    }
+}
+
+fn converted(pixels: &impl ToInputArray, conversion: i32) -> Result<Mat> {
+    let mut result = Mat::default();
+    imgproc::cvt_color_def(pixels, &mut result, conversion)?;
+    Ok(result)
 }

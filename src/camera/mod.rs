@@ -1,8 +1,12 @@
 //! The real camera: its intrinsics, its distortion, and the images that it delivers.
 
+mod bayer;
 mod calibration_file;
+mod depth;
 pub mod encoding;
 mod frame;
+pub mod info;
+pub mod timeline;
 mod view;
 
 use anyhow::{Result, bail, ensure};
@@ -10,7 +14,9 @@ use nalgebra::{Point2, Vector3};
 use opencv::calib3d;
 use opencv::core::{Mat, Point2d, Point3d, TermCriteria, Vector, no_array};
 
-pub use frame::{Frame, MAX_PIXELS};
+pub use depth::DepthImage;
+pub use frame::{Frame, Tone};
+pub use info::CameraInfo;
 pub use view::View;
 
 /// A calibrated camera. Pixel centres have whole coordinates, as in OpenCV and ROS.
@@ -57,6 +63,7 @@ impl Lens {
                 padded.resize(14, 0.0);
                 Self::Polynomial(padded)
             }
+            ("equidistant" | "fisheye", []) => Self::Fisheye(vec![0.0; 4]),
             ("equidistant" | "fisheye", [a, b, c, d] | [a, b, c, d, 0.0]) => {
                 Self::Fisheye(vec![*a, *b, *c, *d])
             }
@@ -68,6 +75,11 @@ impl Lens {
     }
 }
 
+fn same_shape(a: [u32; 2], b: [u32; 2]) -> bool {
+    let aspect = |[width, height]: [u32; 2]| f64::from(width) / f64::from(height);
+    (aspect(a) / aspect(b) - 1.0).abs() < 0.01
+}
+
 impl Camera {
     /// From the fields of a ROS calibration; `matrix` is K, row by row.
     pub fn new(size: [u32; 2], matrix: &[f64], model: &str, distortion: &[f64]) -> Result<Self> {
@@ -75,10 +87,20 @@ impl Camera {
             bail!("the camera matrix has {} numbers, not 9", matrix.len());
         };
         ensure!(
-            matrix.iter().all(|k| k.is_finite()) && fx > 0.0 && fy > 0.0,
-            "the camera matrix has no usable focal length: the camera is not calibrated"
+            matrix.iter().all(|k| k.is_finite()),
+            "the camera matrix holds what is not a number"
         );
         ensure!(size[0] > 0 && size[1] > 0, "the calibration has no image size");
+        // Drivers without a calibration send zeros, or the identity.
+        let side = f64::from(size[0].max(size[1]));
+        ensure!(
+            [fx, fy].iter().all(|focal| (0.1..1000.0).contains(&(focal / side))),
+            "the camera matrix has no usable focal length: the camera is not calibrated"
+        );
+        ensure!(
+            cx.abs().max(cy.abs()) < 10.0 * side,
+            "the principal point is far outside the image"
+        );
         let lens = Lens::new(model, distortion)?;
         Ok(Self { size, focal: [fx, fy], centre: [cx, cy], lens })
     }
@@ -96,21 +118,32 @@ impl Camera {
 
     /// The same camera for images that were scaled to `size`.
     pub fn scaled_to(&self, size: [u32; 2]) -> Result<Self> {
-        let scale = [0, 1].map(|i| f64::from(size[i]) / f64::from(self.size[i]));
         ensure!(
-            (scale[0] / scale[1] - 1.0).abs() < 0.01,
+            same_shape(size, self.size),
             "the calibration is for {} x {} pixels, which is not the shape of the {} x {} image",
             self.size[0],
             self.size[1],
             size[0],
             size[1]
         );
-        Ok(Self {
+        Ok(self.stretched(size, [0, 1].map(|i| f64::from(size[i]) / f64::from(self.size[i]))))
+    }
+
+    /// The same camera with so many pixels joined into one, along x and y.
+    fn binned(&self, binning: [u32; 2]) -> Self {
+        self.stretched(
+            [0, 1].map(|i| self.size[i] / binning[i]),
+            binning.map(|n| 1.0 / f64::from(n)),
+        )
+    }
+
+    fn stretched(&self, size: [u32; 2], scale: [f64; 2]) -> Self {
+        Self {
             size,
             focal: [0, 1].map(|i| self.focal[i] * scale[i]),
             centre: [0, 1].map(|i| (self.centre[i] + 0.5) * scale[i] - 0.5),
             lens: self.lens.clone(),
-        })
+        }
     }
 
     /// The same camera for the part of its image with this corner and size.

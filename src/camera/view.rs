@@ -2,11 +2,13 @@
 
 use anyhow::Result;
 use nalgebra::{Point2, Rotation3, Vector3};
-use opencv::core::{BORDER_CONSTANT, CV_8UC3, Mat, Rect, Scalar, Size, Vec2f, no_array};
+use opencv::core::{
+    BORDER_CONSTANT, CV_8UC1, CV_8UC3, Mat, Rect, Scalar, Size, ToInputArray, Vec2f, no_array,
+};
 use opencv::imgproc;
 use opencv::prelude::*;
 
-use super::{Camera, Frame};
+use super::{Camera, Frame, Tone};
 
 /// The warp is computed exactly at this spacing, in pixels, and interpolated in between.
 const GRID: i32 = 8;
@@ -31,14 +33,19 @@ impl View {
         Rotation3::from_basis_unchecked(&[y.cross(&z), y, z])
     }
 
+    /// The unit vector along which it looks.
+    pub fn axis(&self) -> Vector3<f64> {
+        self.camera_from_view * Vector3::z()
+    }
+
     /// The point that a pixel of this view sees at depth 1, in the camera's frame.
     pub fn ray(&self, x: f64, y: f64) -> Vector3<f64> {
         let [cx, cy] = self.size.map(|side| (f64::from(side) - 1.0) / 2.0);
         self.camera_from_view * Vector3::new((x - cx) / self.focal, (y - cy) / self.focal, 1.0)
     }
 
-    /// The BGR picture that this view would take: undistorted, and black outside the frame.
-    pub fn capture(&self, frame: &Frame, camera: &Camera) -> Result<Mat> {
+    /// The picture that this view would take: undistorted, and black outside the frame.
+    pub fn capture(&self, frame: &Frame, camera: &Camera, tone: Tone) -> Result<Mat> {
         let [width, height] = self.size.map(|side| side as i32);
         // One cell more on each side, because `resize` does not extrapolate.
         let [columns, rows] = self.size.map(|side| side.div_ceil(GRID as u32) as i32 + 2);
@@ -48,22 +55,14 @@ impl View {
         let pixels = camera.project(&rays)?;
 
         let Some(region) = covered_region(&pixels, frame.size()) else {
-            return Ok(Mat::new_rows_cols_with_default(height, width, CV_8UC3, Scalar::all(0.0))?);
+            let kind = if matches!(tone, Tone::Grey) { CV_8UC1 } else { CV_8UC3 };
+            return Ok(Mat::new_rows_cols_with_default(height, width, kind, Scalar::all(0.0))?);
         };
         // Average a large face down first: sampling it directly would alias.
         let middle = (rows / 2 * columns + columns / 2) as usize;
         let step = (pixels[middle + 1] - pixels[middle]).norm() / f64::from(GRID);
         let shrink = ((step + 0.4) as i32).clamp(1, region.width.min(region.height));
         let small = Size::new(region.width / shrink, region.height / shrink);
-        let source = frame.bgr().roi(Rect::new(
-            region.x,
-            region.y,
-            small.width * shrink,
-            small.height * shrink,
-        ))?;
-        let mut shrunk = Mat::default();
-        imgproc::resize(&source, &mut shrunk, small, 0.0, 0.0, imgproc::INTER_AREA)?;
-
         let in_shrunk = |value: f64, start: i32| {
             ((value - f64::from(start) + 0.5) / f64::from(shrink) - 0.5) as f32
         };
@@ -72,20 +71,32 @@ impl View {
             .map(|p| Vec2f::from([in_shrunk(p.x, region.x), in_shrunk(p.y, region.y)]))
             .collect();
         let grid = Mat::new_rows_cols_with_data(rows, columns, &grid)?;
-        let (mut map, mut picture) = (Mat::default(), Mat::default());
+        let mut map = Mat::default();
         imgproc::resize_def(&grid, &mut map, Size::new(columns * GRID, rows * GRID))?;
         let map = map.roi(Rect::new(GRID, GRID, width, height))?;
-        imgproc::remap(
-            &shrunk,
-            &mut picture,
-            &map,
-            &no_array(),
-            imgproc::INTER_LINEAR,
-            BORDER_CONSTANT,
-            Scalar::all(0.0),
-        )?;
-        Ok(picture)
+        frame.resampled(Rect::from_point_size(region.tl(), small * shrink), tone, 1, |source| {
+            if shrink == 1 {
+                return remapped(source, &map);
+            }
+            let mut shrunk = Mat::default();
+            imgproc::resize(source, &mut shrunk, small, 0.0, 0.0, imgproc::INTER_AREA)?;
+            remapped(&shrunk, &map)
+        })
     }
+}
+
+fn remapped(source: &impl ToInputArray, map: &impl ToInputArray) -> Result<Mat> {
+    let (mut picture, black) = (Mat::default(), Scalar::all(0.0));
+    imgproc::remap(
+        source,
+        &mut picture,
+        map,
+        &no_array(),
+        imgproc::INTER_LINEAR,
+        BORDER_CONSTANT,
+        black,
+    )?;
+    Ok(picture)
 }
 
 fn covered_region(pixels: &[Point2<f64>], size: [u32; 2]) -> Option<Rect> {

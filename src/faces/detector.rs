@@ -1,13 +1,14 @@
 //! Finds faces in a square window of the image, with MediaPipe's full-range BlazeFace.
 
+use std::f64::consts::FRAC_PI_2;
+
 use anyhow::Result;
-use nalgebra::{Point2, Vector2};
+use nalgebra::{Point2, Rotation2, Vector2};
 use opencv::core::{self, Mat, Rect, Scalar, Size};
 use opencv::imgproc;
-use opencv::prelude::*;
 
 use super::runtime::FaceModel;
-use crate::camera::Frame;
+use crate::camera::{Frame, Tone};
 
 const INPUT: i32 = 192;
 const ANCHOR_STRIDE: usize = 4;
@@ -44,6 +45,11 @@ impl Window {
         windows
     }
 
+    pub fn around(centre: &Point2<f64>, side: f64) -> Self {
+        let [left, top] = [centre.x, centre.y].map(|middle| (middle - side / 2.0) as i32);
+        Self { left, top, side: (side as i32).max(INPUT / 2) }
+    }
+
     /// Around the same centre and twice as wide, for a face that fills the image.
     pub fn zoomed_out(&self) -> Self {
         Self { left: self.left - self.side / 2, top: self.top - self.side / 2, side: self.side * 2 }
@@ -64,7 +70,7 @@ fn starts(length: f64, side: f64) -> Vec<i32> {
 pub struct Detection {
     pub centre: Point2<f64>,
     pub side: f64,
-    /// From the eye on the image's left to the other one.
+    /// From the person's right eye to the left one.
     pub eye_line: Vector2<f64>,
     logit: f32,
 }
@@ -76,9 +82,11 @@ impl Detector {
         FaceModel::load("face_detection_full_range_sparse", -1.0..=1.0).map(Self)
     }
 
-    /// The faces in a window, surest first.
-    pub fn detect(&mut self, frame: &Frame, window: Window) -> Result<Vec<Detection>> {
-        let [boxes, logits] = self.0.run(&letterbox(frame, window)?)?;
+    /// The faces in a window that lie about `turn` quarters clockwise from upright, surest first.
+    pub fn detect(&mut self, frame: &Frame, window: Window, turn: u8) -> Result<Vec<Detection>> {
+        let [boxes, logits] = self.0.run(&upright(letterbox(frame, window)?, turn)?)?;
+        let (back, middle) =
+            (Rotation2::new(f64::from(turn) * FRAC_PI_2), Vector2::repeat(f64::from(INPUT) / 2.0));
         let scale = f64::from(window.side) / f64::from(INPUT);
         let columns = INPUT as usize / ANCHOR_STRIDE;
         let anchor = |cell: usize| (cell as f64 + 0.5) * ANCHOR_STRIDE as f64;
@@ -90,9 +98,10 @@ impl Detector {
                 let centre =
                     Vector2::new(anchor(index % columns), anchor(index / columns)) + pair(0);
                 Detection {
-                    centre: Point2::new(window.left, window.top).cast() + centre * scale,
+                    centre: Point2::new(window.left, window.top).cast()
+                        + (back * (centre - middle) + middle) * scale,
                     side: pair(1).max() * scale,
-                    eye_line: pair(3) - pair(2),
+                    eye_line: back * (pair(3) - pair(2)),
                     logit,
                 }
             })
@@ -108,18 +117,33 @@ impl Detector {
     }
 }
 
+fn upright(picture: Mat, turn: u8) -> Result<Mat> {
+    let back = match turn {
+        0 => return Ok(picture),
+        1 => core::ROTATE_90_COUNTERCLOCKWISE,
+        2 => core::ROTATE_180,
+        _ => core::ROTATE_90_CLOCKWISE,
+    };
+    let mut turned = Mat::default();
+    core::rotate(&picture, &mut turned, back)?;
+    Ok(turned)
+}
+
 fn letterbox(frame: &Frame, window: Window) -> Result<Mat> {
-    let [width, height] = frame.size().map(|side| side as i32);
-    let inside = Rect::new(window.left, window.top, window.side, window.side)
-        & Rect::new(0, 0, width, height);
+    let inside = Rect::new(window.left, window.top, window.side, window.side) & frame.area();
     let scaled = |length: i32| {
         (f64::from(length) * f64::from(INPUT) / f64::from(window.side)).round() as i32
     };
     let size = Size::new(scaled(inside.width).max(1), scaled(inside.height).max(1));
     // Two bilinear steps average enough pixels, at a cost that does not grow with the image.
-    let (mut double, mut small, mut padded) = (Mat::default(), Mat::default(), Mat::default());
-    imgproc::resize_def(&frame.bgr().roi(inside)?, &mut double, size * 2)?;
-    imgproc::resize_def(&double, &mut small, size)?;
+    let small =
+        frame.resampled(inside, Tone::Bgr, (window.side / (3 * INPUT)) as usize, |part| {
+            let (mut double, mut small) = (Mat::default(), Mat::default());
+            imgproc::resize_def(part, &mut double, size * 2)?;
+            imgproc::resize_def(&double, &mut small, size)?;
+            Ok(small)
+        })?;
+    let mut padded = Mat::default();
     let left = scaled(inside.x - window.left).min(INPUT - size.width);
     let top = scaled(inside.y - window.top).min(INPUT - size.height);
     let (right, bottom) = (INPUT - size.width - left, INPUT - size.height - top);

@@ -2,9 +2,12 @@
 
 use std::sync::LazyLock;
 
+use anyhow::Result;
 use nalgebra::{Isometry3, Matrix3, Point3, Rotation3, Similarity3, UnitQuaternion, Vector3};
 
 use super::landmarks::{EYE_CORNERS, Landmarks};
+use crate::camera::{Camera, DepthImage};
+use crate::gaze::median;
 
 /// Landmarks that expressions hardly move: index, then metres in the face frame.
 /// `prap-gaze train` writes this table as `mean_face.json`.
@@ -34,6 +37,24 @@ impl HeadPose {
             ),
             eyes: [((a + b) / 2.0).into(), ((c + d) / 2.0).into()],
         }
+    }
+
+    /// How many times farther away the face is in a depth image, unless that has a hole there.
+    pub fn scale_by(
+        &self,
+        depth: &DepthImage,
+        camera: &Camera,
+        landmarks: &Landmarks,
+    ) -> Result<Option<f64>> {
+        let metres = self.eyes[0].z
+            / ((landmarks.0[EYE_CORNERS[0]].z + landmarks.0[EYE_CORNERS[1]].z) / 2.0);
+        let points: Vec<_> =
+            MEAN_FACE.iter().map(|(index, _)| landmarks.0[*index] * metres).collect();
+        let pixels = camera.project(&points)?;
+        let ratio = |(pixel, point): (_, &Vector3<f64>)| Some(depth.at(pixel)? / point.z);
+        let ratios: Vec<_> = pixels.iter().zip(&points).filter_map(ratio).collect();
+        // The median, because some points fall on the background, on glasses or on a hand.
+        Ok((4 * ratios.len() >= points.len()).then(|| median(ratios.into_iter())))
     }
 
     /// Between the eyes, where the gaze ray starts.

@@ -1,11 +1,16 @@
 //! MediaPipe's 468 face landmarks, found in an undistorted view of the face.
 
+use std::f64::consts::FRAC_PI_2;
+
 use anyhow::Result;
-use nalgebra::{Vector2, Vector3};
+use nalgebra::{Rotation3, SVector, Vector2, Vector3};
+use opencv::core::{Mat, Rect, Size};
+use opencv::imgproc;
+use opencv::prelude::*;
 
 use super::detector::Detection;
 use super::runtime::FaceModel;
-use crate::camera::{Camera, Frame, View};
+use crate::camera::{Camera, Frame, Tone, View};
 
 /// The outer and inner corner of the person's right eye, then the inner and outer of the left.
 pub const EYE_CORNERS: [usize; 4] = [33, 133, 362, 263];
@@ -13,9 +18,11 @@ pub const EYE_CORNERS: [usize; 4] = [33, 133, 362, 263];
 const INPUT: u32 = 192;
 /// The model was trained on crops this much wider than the face.
 const MARGIN: f64 = 1.5;
+/// The logit is about 25 for a real face, and up to 10 for one that is upside down.
+const SURE: f32 = 14.0;
 
 /// A face's shape in the camera's frame, scaled so that its middle is at a distance of about 1.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Landmarks(pub Vec<Vector3<f64>>);
 
 impl Landmarks {
@@ -49,10 +56,52 @@ fn face_view(centre: &Vector3<f64>, eye_line: &Vector3<f64>, angular_size: f64) 
     View::toward(centre, eye_line, f64::from(INPUT) / (MARGIN * angular_size), [INPUT; 2])
 }
 
+/// The angle that the face of a view covers, in radians.
+pub fn face_width(view: &View) -> f64 {
+    f64::from(INPUT) / MARGIN / view.focal
+}
+
 /// How far apart two face views look, in face widths of the larger one.
 pub fn separation(a: &View, b: &View) -> f64 {
-    let axis = |view: &View| view.camera_from_view * Vector3::z();
-    (axis(a) - axis(b)).norm() * a.focal.min(b.focal) * MARGIN / f64::from(INPUT)
+    (a.axis() - b.axis()).norm() / face_width(a).max(face_width(b))
+}
+
+/// A face's brightness in a coarse grid. It tells the few people in view
+/// apart for a moment, and could not recognise anybody.
+#[derive(Clone, Debug)]
+pub struct Appearance(SVector<f64, 36>);
+
+impl Appearance {
+    fn of(picture: &Mat) -> Result<Self> {
+        let (mut grid, side) = (Mat::default(), INPUT as i32);
+        let middle = picture.roi(Rect::new(side / 4, side / 4, side / 2, side / 2))?;
+        imgproc::resize(&middle, &mut grid, Size::new(6, 6), 0.0, 0.0, imgproc::INTER_AREA)?;
+        let levels = SVector::<u8, 36>::from_row_slice(grid.data_bytes()?).cast::<f64>();
+        Ok(Self(levels / 128.0))
+    }
+
+    pub fn difference(&self, other: &Self) -> f64 {
+        (self.0 - other.0).abs().mean()
+    }
+
+    pub fn approach(&mut self, other: &Self, share: f64) {
+        self.0 = self.0.lerp(&other.0, share);
+    }
+}
+
+/// A face in one frame.
+pub struct Sighting {
+    pub landmarks: Landmarks,
+    pub view: View,
+    pub appearance: Appearance,
+    /// The model's logit for there being a face.
+    presence: f32,
+}
+
+impl Sighting {
+    pub fn is_sure(&self) -> bool {
+        self.presence > SURE
+    }
 }
 
 pub struct Landmarker(FaceModel);
@@ -62,35 +111,80 @@ impl Landmarker {
         FaceModel::load("face_landmark", 0.0..=1.0).map(Self)
     }
 
-    /// The landmarks of the face near `view`, or `None` if there is none.
+    /// The face near `view`, or `None` if there is none.
     pub fn find(
         &mut self,
         frame: &Frame,
         camera: &Camera,
         view: &View,
-    ) -> Result<Option<Landmarks>> {
+    ) -> Result<Option<Sighting>> {
+        // Until the result hardly depends on where the detector has put its box.
+        self.settle(frame, camera, view, 6, 0.006)
+    }
+
+    /// The same for a view that this model gave for the frame before.
+    pub fn follow(
+        &mut self,
+        frame: &Frame,
+        camera: &Camera,
+        view: &View,
+    ) -> Result<Option<Sighting>> {
+        self.settle(frame, camera, view, 3, 0.04)
+    }
+
+    /// The model is accurate only on a well-framed face, so it looks again until the face is within
+    /// `tolerance` of its widths from the middle.
+    fn settle(
+        &mut self,
+        frame: &Frame,
+        camera: &Camera,
+        view: &View,
+        tries: usize,
+        tolerance: f64,
+    ) -> Result<Option<Sighting>> {
         let (mut view, mut found) = (view.clone(), None);
-        // The model is accurate only on a well-framed face, so look again after a move.
-        for _ in 0..3 {
+        for _ in 0..tries {
             found = self.run(frame, camera, &view)?;
-            let Some(better) = found.as_ref().map(Landmarks::view) else { break };
+            let Some(Sighting { view: better, .. }) = &found else { break };
             let turned = view.camera_from_view.angle_to(&better.camera_from_view);
-            if separation(&view, &better) < 0.04
-                && (better.focal / view.focal).ln().abs() < 0.06
-                && turned < 0.1
-            {
+            let resized = (better.focal / view.focal).ln().abs();
+            if separation(&view, better).max(resized / 1.5).max(turned / 2.5) < tolerance {
                 break;
             }
-            view = better;
+            view = better.clone();
         }
         Ok(found)
     }
 
-    fn run(&mut self, frame: &Frame, camera: &Camera, view: &View) -> Result<Option<Landmarks>> {
+    /// As [`Self::find`], for a face that may lie another way than the view. Both models take a face that
+    /// is upside down for an upright one, but this one is never sure of it.
+    pub fn find_upright(
+        &mut self,
+        frame: &Frame,
+        camera: &Camera,
+        view: &View,
+    ) -> Result<Option<Sighting>> {
+        let first = self.find(frame, camera, view)?;
+        for quarters in
+            [2.0, 1.0, 3.0].into_iter().filter(|_| !first.as_ref().is_some_and(Sighting::is_sure))
+        {
+            let camera_from_view =
+                view.camera_from_view * Rotation3::new(Vector3::z() * quarters * FRAC_PI_2);
+            let turned = self.follow(frame, camera, &View { camera_from_view, ..view.clone() })?;
+            if let Some(face) = turned.filter(Sighting::is_sure) {
+                return self.find(frame, camera, &face.view);
+            }
+        }
+        Ok(first)
+    }
+
+    fn run(&mut self, frame: &Frame, camera: &Camera, view: &View) -> Result<Option<Sighting>> {
         if !(view.focal.is_finite() && view.ray(0.0, 0.0).z.is_finite()) {
             return Ok(None);
         }
-        let [numbers, presence] = self.0.run(&view.capture(frame, camera)?)?;
+        // Grey is as exact as colour, and makes the result the same for every kind of camera.
+        let picture = view.capture(frame, camera, Tone::Grey)?;
+        let [numbers, presence] = self.0.run(&picture)?;
         if presence[0] < 0.0 {
             return Ok(None);
         }
@@ -99,6 +193,14 @@ impl Landmarker {
         let mean_depth = points().map(|p| p.z).sum::<f64>() / points().len() as f64;
         let placed = points()
             .map(|p| view.ray(p.x - 0.5, p.y - 0.5) * (1.0 + (p.z - mean_depth) / view.focal));
-        Ok(Some(Landmarks(placed.collect())))
+        let (landmarks, appearance) = (Landmarks(placed.collect()), Appearance::of(&picture)?);
+        let view = landmarks.view();
+        // No lens shows a face this wide, but a senseless calibration can.
+        Ok((face_width(&view) < 2.0).then(|| Sighting {
+            landmarks,
+            view,
+            appearance,
+            presence: presence[0],
+        }))
     }
 }

@@ -2,9 +2,12 @@
 
 pub mod detector;
 pub mod head_pose;
+mod identity;
 pub mod landmarks;
 pub mod runtime;
+mod search;
 mod tracker;
 
 pub use head_pose::HeadPose;
-pub use tracker::{Face, FaceTracker};
+pub use search::Reach;
+pub use tracker::{Face, FaceFinder, FaceTracker, Shot};

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use opencv::core::{Mat, Vec3b};
+use opencv::core::Mat;
 use opencv::prelude::*;
 use openvino::{Core, DeviceType, InferRequest, RwPropertyKey};
 
@@ -37,16 +37,22 @@ impl FaceModel {
         Ok(Self { request, input_range })
     }
 
-    pub fn run(&mut self, bgr: &Mat) -> Result<[Vec<f32>; 2]> {
+    /// Takes BGR or grey.
+    pub fn run(&mut self, picture: &Mat) -> Result<[Vec<f32>; 2]> {
         let mut tensor = self.request.get_input_tensor()?;
-        let (input, pixels) = (tensor.get_data_mut::<f32>()?, bgr.data_typed::<Vec3b>()?);
-        ensure!(input.len() == 3 * pixels.len(), "the picture is not the model's size");
+        let (input, bytes) =
+            (tensor.get_data_mut::<f32>()?.as_chunks_mut::<3>().0, picture.data_bytes()?);
+        ensure!(input.len() == picture.total(), "the picture is not the model's size");
         let black = *self.input_range.start();
         let gain = (self.input_range.end() - black) / 255.0;
-        for (rgb, bgr) in input.chunks_exact_mut(3).zip(pixels) {
-            for channel in 0..3 {
-                rgb[channel] = black + gain * f32::from(bgr[2 - channel]);
-            }
+        let level = |byte: u8| black + gain * f32::from(byte);
+        if picture.channels() == 1 {
+            input.iter_mut().zip(bytes).for_each(|(rgb, grey)| *rgb = [level(*grey); 3]);
+        } else {
+            input
+                .iter_mut()
+                .zip(bytes.as_chunks().0)
+                .for_each(|(rgb, &[b, g, r])| *rgb = [r, g, b].map(level));
         }
         self.request.infer()?;
         let output = |index| -> Result<Vec<f32>> {

@@ -1,182 +1,183 @@
-//! Follows faces from frame to frame by their landmarks, and searches for new ones.
+//! Follows one camera's faces from frame to frame by their landmarks, and searches for new ones.
+
+use std::f64::consts::FRAC_PI_2;
 
 use anyhow::Result;
-use nalgebra::{Point2, Point3};
+use nalgebra::{Point2, Vector2, Vector3};
 
 use super::detector::{Detector, Window};
 use super::head_pose::HeadPose;
-use super::landmarks::{Landmarker, Landmarks, detection_view, separation};
-use crate::camera::{Camera, Frame, View};
+use super::identity::Identities;
+use super::landmarks::{Landmarker, Landmarks, Sighting, detection_view, face_width, separation};
+use super::search::{Reach, Search};
+use crate::camera::{Camera, DepthImage, Frame, View};
 
 /// Faces beyond this many are not followed.
 const MAX_FACES: usize = 32;
-/// The width of the detector's box on an adult, in metres.
-const FACE_WIDTH: f64 = 0.14;
-/// Below this, in pixels, there are no landmarks to be had.
-const SMALLEST_FACE: f64 = 20.0;
-/// Seconds between searches of the whole image, and for one pass over the tiles with far faces.
-const NEAR_PERIOD: f64 = 0.1;
-const FAR_PERIOD: f64 = 0.6;
-/// A face that comes back within this many seconds keeps its id.
-const MEMORY: f64 = 1.2;
+/// At most this many faces that have gone are each searched for where they should be.
+const MAX_MISSED: usize = 3;
 /// Views nearer to each other than this, in face widths, show the same face.
 const SAME_FACE: f64 = 0.4;
+
+/// One image of one camera.
+#[derive(Clone, Copy)]
+pub struct Shot<'a> {
+    pub frame: &'a Frame,
+    pub camera: &'a Camera,
+    pub depth: Option<&'a DepthImage>,
+    pub time: f64,
+}
 
 #[derive(Clone, Debug)]
 pub struct Face {
     pub id: String,
     /// x, y, width and height in pixels, inside the image.
     pub bounds: [u32; 4],
+    /// As if the face had the average size.
     pub head: HeadPose,
+    /// What depth has shown the face's size and distance to be, against those of `head`.
+    pub scale: f64,
+    pub landmarks: Landmarks,
 }
 
-struct Track {
-    id: String,
-    view: View,
-    position: Point3<f64>,
-    seen: f64,
+/// The face models, which all cameras share.
+pub struct FaceFinder {
+    detector: Detector,
+    landmarker: Landmarker,
+}
+
+impl FaceFinder {
+    pub fn load() -> Result<Self> {
+        Ok(Self { detector: Detector::load()?, landmarker: Landmarker::load()? })
+    }
+
+    /// Adds the new faces of a window that is turned so many quarters.
+    fn search(
+        &mut self,
+        shot: &Shot,
+        (window, turn): (Window, u8),
+        found: &mut Vec<Sighting>,
+    ) -> Result<()> {
+        for detection in self.detector.detect(shot.frame, window, turn)? {
+            let view = detection_view(&detection, shot.camera)?;
+            if found.len() < MAX_FACES && is_new(found, &view) {
+                add_if_new(found, self.landmarker.find_upright(shot.frame, shot.camera, &view)?);
+            }
+        }
+        Ok(())
+    }
 }
 
 pub struct FaceTracker {
-    detector: Detector,
-    landmarker: Landmarker,
-    tracks: Vec<Track>,
-    ids_given: u64,
-    /// The time of the last frame, if the next one continues from it.
+    identities: Identities,
+    /// The last frame's time.
     previous: Option<f64>,
+    /// The quarter turns, clockwise in the image, at which this camera sees an upright face.
+    turn: u8,
 }
 
 impl FaceTracker {
-    pub fn load() -> Result<Self> {
-        Ok(Self {
-            detector: Detector::load()?,
-            landmarker: Landmarker::load()?,
-            tracks: Vec::new(),
-            ids_given: 0,
-            previous: None,
-        })
+    /// Cameras with different indices give different ids.
+    pub fn for_camera(index: usize) -> Self {
+        Self { identities: Identities::for_camera(index), previous: None, turn: 0 }
     }
 
-    /// Forgets all faces. Ids start again from the first.
-    pub fn restart(&mut self) {
-        self.tracks.clear();
-        self.previous = None;
-        self.ids_given = 0;
-    }
-
-    /// The faces in a frame taken at `time`, searched for out to `max_distance`.
     pub fn update(
         &mut self,
-        frame: &Frame,
-        camera: &Camera,
-        time: f64,
-        max_distance: f64,
+        finder: &mut FaceFinder,
+        shot: &Shot,
+        reach: Reach,
     ) -> Result<Vec<Face>> {
-        self.tracks.retain(|track| (0.0..=MEMORY).contains(&(time - track.seen)));
-        let mut found = Vec::new();
-        let mut lost_one = false;
-        for track in self.tracks.iter().filter(|track| Some(track.seen) == self.previous) {
-            match self.landmarker.find(frame, camera, &track.view)? {
-                Some(landmarks) => add_if_new(&mut found, landmarks),
-                None => lost_one = true,
+        let Shot { frame, camera, time, .. } = *shot;
+        self.identities.forget_old(time);
+        let since = self.previous.filter(|previous| *previous <= time);
+        let search = Search::new(frame.size(), camera.focal(), reach, since, time);
+        let (mut found, mut missed, mut lost_one) = (Vec::new(), Vec::new(), false);
+        for track in &self.identities.tracks {
+            let (view, followed) = (track.expected(time), Some(track.seen) == self.previous);
+            let face = match followed {
+                false => None,
+                true if track.sure || !search.is_far_turn() => {
+                    finder.landmarker.follow(frame, camera, &view)?
+                }
+                true => finder.landmarker.find_upright(frame, camera, &view)?,
+            };
+            lost_one |= followed && face.is_none();
+            if face.is_none() && (followed || search.is_near_turn()) {
+                missed.push(window_around(&view, camera)?);
             }
+            add_if_new(&mut found, face);
+        }
+        let missed = missed.into_iter().flatten().rev().take(MAX_MISSED);
+        for window in search.due(lost_one).into_iter().chain(missed) {
+            finder.search(shot, (window, self.turn), &mut found)?;
         }
 
-        let smallest = (camera.focal() * FACE_WIDTH / max_distance).max(SMALLEST_FACE);
-        let windows = Window::covering(frame.size(), smallest);
-        let since = self.previous.filter(|_| !lost_one);
-        for window in due(&windows, since, time) {
-            for detection in self.detector.detect(frame, window)? {
-                let view = detection_view(&detection, camera)?;
-                if found.len() < MAX_FACES
-                    && is_new(&found, &view)
-                    && let Some(landmarks) = self.landmarker.find(frame, camera, &view)?
-                {
-                    add_if_new(&mut found, landmarks);
-                }
+        let others = (0..if found.is_empty() { 4 } else { 1 }).filter(|turn| *turn != self.turn);
+        let known = found.len();
+        for probe in search.probes(&others.collect::<Vec<_>>()) {
+            finder.search(shot, probe, &mut found)?;
+        }
+        // Most of what looks a little like a face when it is turned over is none.
+        let probed = found.split_off(known);
+        found.extend(probed.into_iter().filter(Sighting::is_sure));
+        if self.adopt_turn(&found) {
+            for window in search.at_once().due(true) {
+                finder.search(shot, (window, self.turn), &mut found)?;
             }
         }
         self.previous = Some(time);
-        self.identify(found, camera, time)
+        let tracks = self.identities.assign(&found, time);
+        tracks
+            .into_iter()
+            .zip(found)
+            .map(|(track, face)| self.measure(track, face.landmarks, shot))
+            .collect()
     }
 
-    /// Gives each face the id of the nearest track, nearest pairs first, or a new one.
-    fn identify(
-        &mut self,
-        found: Vec<(View, Landmarks)>,
-        camera: &Camera,
-        time: f64,
-    ) -> Result<Vec<Face>> {
-        let heads: Vec<_> = found.iter().map(|(_, landmarks)| HeadPose::fit(landmarks)).collect();
-        let mut pairs = Vec::new();
-        for (face, (view, _)) in found.iter().enumerate() {
-            for (index, track) in self.tracks.iter().enumerate() {
-                let depth_change =
-                    (heads[face].origin().coords.norm() / track.position.coords.norm()).ln().abs();
-                let gap = separation(view, &track.view) + 3.0 * depth_change;
-                // Somebody who was hidden has had time to move.
-                if gap < 1.2 + 2.0 * (time - track.seen) {
-                    pairs.push((gap + (time - track.seen), face, index));
-                }
-            }
+    /// Searches from now on as these faces lie, if that is far from the present turn.
+    fn adopt_turn(&mut self, faces: &[Sighting]) -> bool {
+        let eye_lines = faces
+            .iter()
+            .filter(|face| face.is_sure())
+            .map(|face| face.view.camera_from_view * Vector3::x());
+        let Some(line) = eye_lines.map(|line| line.xy()).sum::<Vector2<f64>>().try_normalize(0.5)
+        else {
+            return false;
+        };
+        let (angle, present) = (line.y.atan2(line.x), f64::from(self.turn) * FRAC_PI_2);
+        let far = (angle - present).cos() < 0.5;
+        if far {
+            self.turn = (angle / FRAC_PI_2).round().rem_euclid(4.0) as u8;
         }
-        pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let mut matches = vec![None; found.len()];
-        for (_, face, index) in pairs {
-            if matches[face].is_none() && !matches.contains(&Some(index)) {
-                matches[face] = Some(index);
-            }
-        }
-
-        let mut faces = Vec::new();
-        for (((view, landmarks), head), matched) in found.into_iter().zip(heads).zip(matches) {
-            let id = match matched {
-                Some(index) => self.tracks[index].id.clone(),
-                None => self.next_id(),
-            };
-            let track = Track { id: id.clone(), view, position: head.origin(), seen: time };
-            match matched {
-                Some(index) => self.tracks[index] = track,
-                None => self.tracks.push(track),
-            }
-            faces.push(Face { id, bounds: bounds(&landmarks, camera)?, head });
-        }
-        Ok(faces)
+        far
     }
 
-    /// Five letters. The multiplier shares no factor with 26, so none repeats in 26^5 faces.
-    fn next_id(&mut self) -> String {
-        self.ids_given += 1;
-        let number = self.ids_given * 7_368_787;
-        (0..5).map(|digit| char::from(b'a' + (number / 26u64.pow(digit) % 26) as u8)).collect()
+    fn measure(&mut self, track: usize, landmarks: Landmarks, shot: &Shot) -> Result<Face> {
+        let (track, head) = (&mut self.identities.tracks[track], HeadPose::fit(&landmarks));
+        if let Some(depth) = shot.depth {
+            // A hole in one depth image must not make the face jump.
+            track.scale = head.scale_by(depth, shot.camera, &landmarks)?.unwrap_or(track.scale);
+        }
+        let bounds = bounds(&landmarks, shot.camera)?;
+        Ok(Face { id: track.id.clone(), bounds, head, scale: track.scale, landmarks })
     }
 }
 
-/// The windows whose turn has come between the frame at `since` and this one.
-fn due(windows: &[Window], since: Option<f64>, time: f64) -> Vec<Window> {
-    let has_turn = |period: f64, phase: f64| {
-        since
-            .is_none_or(|since| (since / period - phase).floor() != (time / period - phase).floor())
-    };
-    let mut slow = windows[1..].to_vec();
-    slow.push(windows[0].zoomed_out());
-    let turns = slow
-        .iter()
-        .enumerate()
-        .filter(|(i, _)| has_turn(FAR_PERIOD, (*i as f64 + 0.25) / slow.len() as f64));
-    let near = has_turn(NEAR_PERIOD, 0.5).then_some(windows[0]);
-    near.into_iter().chain(turns.map(|(_, window)| *window)).collect()
+/// `None` if the face has left the image.
+fn window_around(view: &View, camera: &Camera) -> Result<Option<Window>> {
+    let centre = camera.project(&[view.axis()])?[0];
+    let side = 8.0 * face_width(view) * camera.focal();
+    Ok((view.axis().z > 0.0 && camera.sees(&centre)).then(|| Window::around(&centre, side)))
 }
 
-fn is_new(found: &[(View, Landmarks)], view: &View) -> bool {
-    found.iter().all(|(other, _)| separation(other, view) > SAME_FACE)
+fn is_new(found: &[Sighting], view: &View) -> bool {
+    found.iter().all(|other| separation(&other.view, view) > SAME_FACE)
 }
 
-fn add_if_new(found: &mut Vec<(View, Landmarks)>, landmarks: Landmarks) {
-    let view = landmarks.view();
-    if is_new(found, &view) {
-        found.push((view, landmarks));
-    }
+fn add_if_new(found: &mut Vec<Sighting>, face: Option<Sighting>) {
+    let new = face.filter(|face| is_new(found, &face.view));
+    found.extend(new);
 }
 
 fn bounds(landmarks: &Landmarks, camera: &Camera) -> Result<[u32; 4]> {

@@ -18,7 +18,8 @@ const REST_DEG: f64 = 2.5;
 pub struct GazeFilter {
     /// Times and directions.
     fixation: VecDeque<(f64, Vector3<f64>)>,
-    stray: Option<Vector3<f64>>,
+    /// Whether the last frame was held back.
+    stray: bool,
     recent: VecDeque<Vector3<f64>>,
     last_time: f64,
 }
@@ -37,10 +38,10 @@ impl GazeFilter {
         let reach = (GLANCE_JITTERS * jitter).max(GLANCE_DEG.to_radians());
 
         self.fixation.retain(|(then, _)| time - then < window);
-        let stray = self.stray.take();
+        let stray = std::mem::take(&mut self.stray);
         if let Some(mean) = self.mean().filter(|mean| mean.angle(&direction) > reach) {
-            if stray.is_none() && interval <= LONGEST_HOLD {
-                self.stray = Some(direction);
+            if !stray && interval <= LONGEST_HOLD {
+                self.stray = true;
                 return mean;
             }
             self.fixation.clear();
@@ -84,7 +85,7 @@ fn median_point(points: impl Iterator<Item = Vector3<f64>> + Clone) -> Vector3<f
 }
 
 /// Zero for no values.
-pub(super) fn median(values: impl Iterator<Item = f64>) -> f64 {
+pub fn median(values: impl Iterator<Item = f64>) -> f64 {
     let mut values: Vec<_> = values.collect();
     values.sort_by(f64::total_cmp);
     let Some(last) = values.len().checked_sub(1) else { return 0.0 };

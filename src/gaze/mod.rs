@@ -15,11 +15,10 @@ pub use aim::{Aim, RADIUS_90};
 pub use angles::Angles;
 pub use calibration::{Calibration, KnownLook};
 pub use calibration_store::CalibrationStore;
-pub use filter::{GazeFilter, rests};
+pub use filter::{GazeFilter, median, rests};
 pub use normalization::Normalization;
 
-use crate::camera::{Camera, Frame};
-use crate::faces::HeadPose;
+use crate::faces::{HeadPose, Shot};
 use crate::network::Model;
 
 /// Turned farther than this from the camera, a head hides its eyes and is unlike any in training.
@@ -47,20 +46,17 @@ pub struct Gaze {
 }
 
 /// The gaze of each head, from one batch through the network.
-pub fn estimate(
-    model: &Model,
-    frame: &Frame,
-    camera: &Camera,
-    heads: &[&HeadPose],
-) -> Result<Vec<Gaze>> {
+pub fn estimate(model: &Model, heads: &[(&Shot, &HeadPose)]) -> Result<Vec<Gaze>> {
     let (mut views, mut input) = (Vec::new(), Vec::new());
-    for head in heads {
+    for (Shot { frame, camera, .. }, head) in heads {
         let (view, pixels) = model.description.normalization.apply(frame, camera, head)?;
         views.push(view);
         input.extend(pixels);
     }
     let mut gazes = Vec::new();
-    for ((head, view), prediction) in heads.iter().zip(views).zip(model.predict(&input)?) {
+    for (((Shot { camera, .. }, head), view), prediction) in
+        heads.iter().zip(views).zip(model.predict(&input)?)
+    {
         let around_eyes = head.eyes.iter().flat_map(|eye| {
             EYE_EXTENT
                 .map(|[left, up]| eye.coords + head.camera_from_face * Vector3::new(0.0, left, up))
@@ -69,8 +65,9 @@ pub fn estimate(
         let turn = head.forward().angle(&-head.origin().coords).to_degrees();
         let visible = eyes.iter().all(|eye| camera.sees(eye)) && turn <= MAX_HEAD_TURN_DEG;
         let eyes_closed = visible && prediction.closed_probability > CLOSED_ABOVE;
-        let known = visible && !eyes_closed && prediction.sigma_deg <= MAX_SIGMA_DEG;
         let direction = view.camera_from_view * prediction.angles.direction();
+        let sound = prediction.sigma_deg <= MAX_SIGMA_DEG && direction.norm().is_finite();
+        let known = visible && !eyes_closed && sound;
         gazes.push(Gaze {
             ray: known.then_some(Ray { direction, sigma_deg: prediction.sigma_deg }),
             eyes_closed,

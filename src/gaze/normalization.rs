@@ -2,12 +2,11 @@
 
 use anyhow::Result;
 use nalgebra::{Point3, Vector3};
-use opencv::core::Mat;
-use opencv::imgproc;
+
 use opencv::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::camera::{Camera, Frame, View};
+use crate::camera::{Camera, Frame, Tone, View};
 use crate::faces::HeadPose;
 
 /// How a network's input is cut from the image. A weights file carries the one it was trained with.
@@ -43,9 +42,9 @@ impl Normalization {
         head: &HeadPose,
     ) -> Result<(View, Vec<f32>)> {
         let view = self.view(&head.origin(), &head.left(), &head.forward().cross(&head.left()));
-        let code = if self.colour { imgproc::COLOR_BGR2RGB } else { imgproc::COLOR_BGR2GRAY };
-        let mut picture = Mat::default();
-        imgproc::cvt_color_def(&view.capture(frame, camera)?, &mut picture, code)?;
+        let mut picture =
+            view.capture(frame, camera, if self.colour { Tone::Bgr } else { Tone::Grey })?;
+        picture.data_bytes_mut()?.chunks_mut(self.channels()).for_each(<[u8]>::reverse);
         Ok((view, standardized(picture.data_bytes()?)))
     }
 }

@@ -64,6 +64,14 @@ impl Description {
         Ok(changed)
     }
 
+    /// A lower bound that is within a small factor of the true number.
+    fn fewest_weights(&self) -> i64 {
+        let net = &self.architecture;
+        let levels: i64 = net.widths[1..].iter().map(|width| width * width).sum();
+        9 * (levels * net.blocks_per_level as i64 + net.pyramid_width.pow(2))
+            + 3 * net.attention_width.pow(2) * (1 + 3 * net.attention_blocks as i64)
+    }
+
     /// Refuses sizes that libtorch would answer with a panic or an endless allocation.
     pub fn check(&self) -> Result<()> {
         let (net, input) = (&self.architecture, &self.normalization);
@@ -76,7 +84,8 @@ impl Description {
             && net.attention_blocks <= 4
             && input.size.iter().all(|side| (16..=512).contains(side))
             && (!net.mirrored_halves || input.size[0] % 8 == 0)
-            && input.pixel_size > 0.0
+            && (1e-5..0.1).contains(&input.pixel_size)
+            && input.centre_below_eyes.abs() < 0.2
             && self.sigma.gain > 0.0;
         ensure!(sound, "it describes a network that cannot be built: {self:?}");
         Ok(())
@@ -110,6 +119,12 @@ impl Model {
             let (_, header, tensors) = WEIGHTS.read(path)?;
             let description: Description = serde_json::from_value(header)?;
             description.check()?;
+            // Before building it, so that a damaged header cannot ask for gigabytes.
+            let stored: usize = tensors.values().map(Tensor::numel).sum();
+            ensure!(
+                description.fewest_weights() <= stored as i64,
+                "it has too few weights for the network that it describes"
+            );
             let model = Self::untrained(description, device);
             tensor_file::restore(model.tensors(), &tensors)?;
             Ok(model)

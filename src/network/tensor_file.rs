@@ -10,6 +10,8 @@ use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 use tch::{Device, Tensor};
 
+const MAX_BYTES: u64 = 2 << 30;
+
 pub type Tensors = BTreeMap<String, Tensor>;
 
 /// A kind of file. `key` is its entry in the safetensors metadata.
@@ -53,6 +55,8 @@ impl Format {
 
     /// The file's version, which may be an earlier one, its description and its tensors.
     pub fn read(&self, path: &Path) -> Result<(u32, serde_json::Value, Tensors)> {
+        let length = path.metadata()?.len();
+        ensure!(length <= MAX_BYTES, "it is larger than 2 GB");
         let bytes = std::fs::read(path)?;
         let (_, metadata) =
             SafeTensors::read_metadata(&bytes).context("it is not a whole safetensors file")?;

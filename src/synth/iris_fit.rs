@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::head::Texture;
 use super::lids::Lids;
 use super::{Colour, Vec2, Vec3};
-use crate::camera::{Camera, Frame, View};
+use crate::camera::{Camera, Frame, Tone, View};
 use crate::faces::landmarks::{EYE_CORNERS, Landmarks};
 use crate::faces::runtime::FaceModel;
 
@@ -44,7 +44,7 @@ impl IrisFinder {
             f64::from(INPUT) / (MARGIN * (to - from).norm()),
             [INPUT; 2],
         );
-        let mut crop = view.capture(frame, camera)?;
+        let mut crop = view.capture(frame, camera, Tone::Bgr)?;
         // The model knows right eyes only.
         let mirrored = side == 1;
         if mirrored {

@@ -103,11 +103,11 @@ impl<'a> PortraitFitter<'a> {
 
     fn landmarks(&mut self, frame: &Frame) -> Result<(Camera, Landmarks)> {
         let camera = Camera::with_field_of_view(frame.size(), FIELD_OF_VIEW_DEG);
-        let faces = self.detector.detect(frame, Window::covering(frame.size(), f64::MAX)[0])?;
+        let faces = self.detector.detect(frame, Window::covering(frame.size(), f64::MAX)[0], 0)?;
         let view = detection_view(faces.first().context("no face is found")?, &camera)?;
-        let landmarks =
+        let face =
             self.landmarker.find(frame, &camera, &view)?.context("no landmarks are found")?;
-        Ok((camera, landmarks))
+        Ok((camera, face.landmarks))
     }
 
     /// `dice` chooses the depths that a picture from the front does not tell.
@@ -144,7 +144,7 @@ impl<'a> PortraitFitter<'a> {
             warp(&mut vertices, pulls, LID_WARP, 0.02)?;
         }
 
-        let texture = Texture::of(portrait.bgr())?;
+        let texture = Texture::of(&portrait.to_bgr()?)?;
         let lids = model.rims.each_ref().map(|rim| Lids::of(rim, &vertices));
 
         let bridge =

@@ -97,7 +97,8 @@ fn random_render(people: &People, input: &Normalization, dice: &mut Dice) -> Res
     let Angles { pitch, yaw } = Angles::of(&(view.camera_from_view.inverse() * gaze.cast()));
 
     let picture = render(&people.model, head, &scene, &Viewpoint { position, view })?;
-    let bgr = picture.bgr().data_typed::<Vec3b>()?.iter();
+    let picture = picture.to_bgr()?;
+    let bgr = picture.data_typed::<Vec3b>()?.iter();
     let pixels = if input.colour {
         bgr.flat_map(|p| [p[2], p[1], p[0]]).collect()
     } else {

@@ -19,7 +19,7 @@ use prap_gaze::video::{VideoReader, VideoWriter};
 use r2r::prap_gaze::msg::AttentionEvent;
 use r2r::sensor_msgs::msg::{CameraInfo, Image};
 use r2r::std_msgs::msg::Header;
-use r2r::{Clock, Node, Publisher, QosProfile};
+use r2r::{Clock, NativeMsg, Node, Publisher, QosProfile};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use node_process::NodeProcess;
@@ -50,7 +50,7 @@ struct Client {
     images: Publisher<Image>,
     infos: Option<(f64, Publisher<CameraInfo>)>,
     events: LocalBoxStream<'static, AttentionEvent>,
-    debug_images: LocalBoxStream<'static, Image>,
+    debug_images: LocalBoxStream<'static, NativeMsg<Image>>,
 }
 
 fn main() -> std::process::ExitCode {
@@ -109,7 +109,7 @@ impl Client {
                 .map(|fov| node.create_publisher("camera_info", qos()).map(|infos| (fov, infos)))
                 .transpose()?,
             events: node.subscribe("gaze/events", qos().keep_last(100))?.boxed_local(),
-            debug_images: node.subscribe("gaze/debug_image", qos())?.boxed_local(),
+            debug_images: node.subscribe_native("gaze/debug_image", qos())?.boxed_local(),
             node,
         })
     }
@@ -134,8 +134,10 @@ impl Client {
             while sent.elapsed() < wait {
                 self.spin();
                 let answer = self.debug_images.next().now_or_never().flatten();
-                if let Some(image) = answer.filter(|image| image.header == header) {
-                    return image_message::decode(&image);
+                if let Some((_, image)) =
+                    answer.map(image_message::raw).filter(|(of, _)| *of == header)
+                {
+                    return Frame::new(&image);
                 }
             }
             ensure!(
@@ -168,7 +170,7 @@ impl Client {
                 ..Default::default()
             })?;
         }
-        Ok(self.images.publish(&image_message::encode(frame, header)?)?)
+        Ok(self.images.publish(&image_message::encode(&frame.to_bgr()?, header)?)?)
     }
 
     /// Serves ROS for a moment, and prints the events that have come.

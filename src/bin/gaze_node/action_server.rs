@@ -11,7 +11,7 @@ use r2r::{Node, Publisher, QosProfile, ServiceRequest, WrappedActionTypeSupport 
 
 use crate::requests::Requests;
 use crate::situation::Situation;
-use crate::{stamp, topic_name};
+use crate::stamp;
 
 const MAX_ACTIVE: usize = 64;
 /// A result can be fetched for this long, or until this many goals are known.
@@ -76,8 +76,8 @@ pub struct ActionServer<T: Task> {
 }
 
 impl<T: Task> ActionServer<T> {
+    /// `name` is a full name, after remapping.
     pub fn new(node: &mut Node, name: &str) -> Result<Self> {
-        let name = topic_name::resolve(node, name)?;
         let part = |part: &str| format!("{name}/_action/{part}");
         let latched = QosProfile::default().keep_last(1).transient_local();
         Ok(Self {

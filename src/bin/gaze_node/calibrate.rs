@@ -10,6 +10,7 @@ use r2r::prap_gaze::action::Calibrate::{Action, Feedback, Goal, Result as Outcom
 use r2r::prap_gaze::srv::ManageCalibration::{Request, Response};
 
 use crate::action_server::{Step, Task};
+use crate::sight::Latest;
 use crate::situation::Situation;
 
 /// Seconds for which the gaze must rest on the target.
@@ -34,18 +35,20 @@ impl Task for Calibrating {
     }
 
     fn step(&mut self, now: &mut Situation) -> Step<Self> {
-        if !now.new_frame {
-            let silent =
-                now.clock - self.started.max(now.latest.clock) > now.settings.camera_timeout;
+        let meant = now.face_meant(&self.goal.face_id).unwrap_or_default();
+        let camera = now.camera_of(&meant);
+        let latest = &now.sights[camera].latest;
+        if now.fresh != Some(camera) {
+            let silent = now.clock - self.started.max(latest.clock) > now.settings.camera_timeout;
             return if silent {
                 Step::Aborted(self.refused("no images arrive"))
             } else {
                 Step::Going(None)
             };
         }
-        let time = now.latest.report.time;
+        let time = latest.report.time;
         let waited = time - *self.first_frame.get_or_insert(time);
-        match self.see_frame(now) {
+        match self.see_frame(now, camera) {
             Ok(outcome) => Step::Succeeded(outcome),
             Err(error) if (0.0..PATIENCE).contains(&waited) => {
                 Step::Going(Some(Feedback { status: format!("{error:#}") }))
@@ -61,9 +64,9 @@ impl Task for Calibrating {
 
 impl Calibrating {
     /// Takes the look, or says why not yet.
-    fn see_frame(&mut self, now: &mut Situation) -> Result<Outcome> {
-        let (report, around) = (&now.latest.report, &now.latest.around);
+    fn see_frame(&mut self, now: &mut Situation, camera: usize) -> Result<Outcome> {
         self.goal.face_id = now.face_meant(&self.goal.face_id)?;
+        let Latest { report, around, .. } = &now.sights[camera].latest;
         let id = &self.goal.face_id;
         let face = report.faces.iter().find(|face| face.id == *id);
         let face = face.with_context(|| format!("the face {id:?} is not in view"))?;
@@ -76,7 +79,7 @@ impl Calibrating {
 
         let frames: Vec<_> = self.recent.iter().map(|(_, frame)| frame.clone()).collect();
         let look = KnownLook::from_frames(&frames, now.store.weights)?;
-        let calibration = now.attention.calibration_of(id)?;
+        let calibration = calibration_of(now, id)?;
         *calibration = calibration.with(look)?;
         let aim = frames.iter().rev().find_map(|(face, _)| calibration.correct(face));
         Ok(Outcome {
@@ -94,17 +97,21 @@ impl Calibrating {
     }
 }
 
+fn calibration_of<'a>(now: &'a mut Situation, face: &str) -> Result<&'a mut Calibration> {
+    now.sights[now.camera_of(face)].attention.calibration_of(face)
+}
+
 pub fn manage(request: &Request, now: &mut Situation) -> Response {
     let Request { operation, face_id, name, overwrite } = request;
     let mut manage = || -> Result<String> {
         let (store, face) = (now.store, now.face_meant(face_id));
         match operation.as_str() {
             "save" => {
-                let path = store.save(name, now.attention.calibration_of(&face?)?, *overwrite)?;
+                let path = store.save(name, calibration_of(now, &face?)?, *overwrite)?;
                 return Ok(path.display().to_string());
             }
-            "load" => *now.attention.calibration_of(&face?)? = store.load(name)?,
-            "forget" => *now.attention.calibration_of(&face?)? = Calibration::default(),
+            "load" => *calibration_of(now, &face?)? = store.load(name)?,
+            "forget" => *calibration_of(now, &face?)? = Calibration::default(),
             "delete" => store.delete(name)?,
             other => bail!("the operation is {other:?}, but must be save, load, forget or delete"),
         }

@@ -1,21 +1,28 @@
-//! The camera's topics: hands the newest image to the worker, and notices stalls and loss.
+//! One camera's subscriptions: pairs the newest image with its calibration and depth, and notices
+//! stalls and loss.
 
+use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use prap_gaze::camera::CameraInfo;
+use prap_gaze::camera::encoding::RawImage;
+use prap_gaze::camera::timeline::DEPTH_LEEWAY;
 use prap_gaze::settings::Settings;
 use r2r::Node;
-use r2r::sensor_msgs::msg::{CameraInfo, CompressedImage, Image};
+use r2r::sensor_msgs::msg::{self, CompressedImage, Image};
 
-use crate::calibration::Calibration;
-use crate::log::{self, Warnings};
-use crate::mailbox::{Arrival, Mailbox, Picture};
-use crate::subscription::Subscription;
-use crate::topic_name;
+use crate::camera_topics::CameraTopics;
+use crate::health::Health;
+use crate::mailbox::Arrival;
+use crate::picture::{Picture, camera_info};
+use crate::subscription::{DEPTH, Inlet, Subscription, why_silent};
+use crate::{image_message, log, stamp};
 
-/// How long the first images wait for a calibration that somebody advertises.
+/// How long the first images, and the first of a new size, wait for a calibration.
 const CALIBRATION_WAIT: Duration = Duration::from_millis(500);
-const SILENCE_WARNING: Duration = Duration::from_secs(5);
+/// Drivers take a moment to start.
+const FIRST_IMAGE_WAIT: Duration = Duration::from_secs(3);
 /// Loss is judged once every so many calibrations, of which drivers send one an image.
 const LOSS_WINDOW: u32 = 60;
 
@@ -24,115 +31,168 @@ enum Images {
     Compressed(Subscription<CompressedImage>),
 }
 
+impl Images {
+    fn inlet(&mut self) -> &mut dyn Inlet {
+        match self {
+            Self::Raw(images) => images,
+            Self::Compressed(images) => images,
+        }
+    }
+
+    fn take(&mut self) -> Option<Picture> {
+        match self {
+            Self::Raw(images) => images.take_native().map(Picture::raw),
+            Self::Compressed(images) => images.take().map(Picture::compressed),
+        }
+    }
+}
+
 pub struct CameraInput {
+    topic: String,
     images: Images,
-    image_topic: String,
-    infos: Subscription<CameraInfo>,
-    rectified: bool,
-    calibration: Option<Calibration>,
-    waiting: Option<Picture>,
+    infos: Subscription<msg::CameraInfo>,
+    depths: Option<Subscription<Image>>,
+    health: Health,
+    /// Each with its stamp.
+    info: Option<(f64, CameraInfo)>,
+    recent_depths: VecDeque<(f64, RawImage)>,
+    /// An image, when it arrived, and until when its calibration is waited for.
+    waiting: Option<(Picture, Instant)>,
+    info_due: Option<Instant>,
     started: Instant,
-    first_image: Option<Instant>,
-    /// On the node's clock. `None` while the camera is stalled.
-    last_image: Option<f64>,
+    /// The last image's size if known, and the node's clock at its arrival.
+    last_image: Option<(Option<[u32; 2]>, f64)>,
     images_counted: u32,
     infos_counted: u32,
-    warnings: Warnings,
+    lossy: bool,
 }
 
 impl CameraInput {
-    pub fn subscribe(node: &mut Node, settings: &Settings) -> Result<Self> {
-        let named = topic_name::resolve(node, "image")?;
-        let base = named.trim_end_matches("/compressed");
-        let (folder, leaf) = base.rsplit_once('/').unwrap_or_default();
-        let mut info_topic = topic_name::resolve(node, "camera_info")?;
-        if info_topic == format!("{}/camera_info", node.namespace()?.trim_end_matches('/')) {
-            info_topic = format!("{folder}/camera_info");
-        }
-        let compressed = settings.image_transport == "compressed" || base != named;
-        let image_topic = if compressed { format!("{base}/compressed") } else { named.clone() };
-        let images = match compressed {
-            true => Images::Compressed(Subscription::new(node, image_topic.clone())?),
-            false => Images::Raw(Subscription::new(node, image_topic.clone())?),
-        };
-        let infos = Subscription::new(node, info_topic)?;
-        r2r::log_info!(log::name(), "listening to {image_topic} and {}", infos.topic());
-        Ok(Self {
-            images,
-            image_topic,
-            infos,
-            rectified: leaf.split('_').any(|word| word == "rect"),
-            calibration: None,
+    pub fn subscribe(
+        node: &mut Node,
+        topics: &CameraTopics,
+        settings: &Settings,
+        health: Health,
+    ) -> Result<Self> {
+        let (CameraTopics { image, info, depth }, reliability) =
+            (topics, &settings.input_reliability);
+        let input = Self {
+            topic: image.clone(),
+            images: match topics.is_compressed() {
+                true => Images::Compressed(Subscription::new(node, image, reliability)?),
+                false => Images::Raw(Subscription::new(node, image, reliability)?),
+            },
+            infos: Subscription::new(node, info, "auto")?,
+            depths: depth
+                .as_ref()
+                .map(|topic| Subscription::new(node, topic, reliability))
+                .transpose()?,
+            health,
+            info: None,
+            recent_depths: VecDeque::new(),
             waiting: None,
+            info_due: None,
             started: Instant::now(),
-            first_image: None,
             last_image: None,
             images_counted: 0,
             infos_counted: 0,
-            warnings: Warnings::default(),
-        })
-    }
-
-    /// Passes on what has arrived. `now` is the node's clock.
-    pub fn forward(
-        &mut self,
-        node: &mut Node,
-        now: f64,
-        settings: &Settings,
-        mailbox: &Mailbox,
-    ) -> Result<()> {
-        if let Some(info) = self.infos.newest(node)? {
-            self.calibration = Some(Calibration { info, rectified: self.rectified });
-            self.infos_counted += 1;
-        }
-        let (picture, reliable) = match &mut self.images {
-            Images::Raw(images) => (images.newest(node)?.map(Picture::Raw), images.is_reliable()),
-            Images::Compressed(images) => {
-                (images.newest(node)?.map(Picture::Compressed), images.is_reliable())
-            }
+            lossy: false,
         };
-        if picture.is_some() {
-            self.waiting = picture;
-            self.first_image.get_or_insert_with(Instant::now);
-            self.last_image = Some(now);
-            self.images_counted += 1;
-        }
-        let early = self.first_image.is_some_and(|first| first.elapsed() < CALIBRATION_WAIT);
-        let calibration_is_due =
-            self.calibration.is_none() && early && self.infos.has_publisher(node)?;
-        if let Some(picture) = self.waiting.take_if(|_| !calibration_is_due) {
-            let arrival = Arrival { picture, calibration: self.calibration.clone(), clock: now };
-            mailbox.post(now, |mail| mail.image = Some(arrival));
-        }
-
-        let (topic, timeout) = (&self.image_topic, settings.camera_timeout);
-        if self.last_image.take_if(|last| now - *last > timeout).is_some() {
-            r2r::log_warn!(
-                log::name(),
-                "the camera has stalled: no image on {topic} for {timeout} s"
-            );
-            mailbox.post(now, |mail| mail.stalled = true);
-        }
-        if self.first_image.is_none() && self.started.elapsed() > SILENCE_WARNING {
-            self.warnings.once(format!(
-                "no image has arrived on {topic}: check the image argument and image_transport"
-            ));
-        }
-        self.explain_loss(reliable);
-        Ok(())
+        log::info(&format!("listening to {image} and {info}"));
+        Ok(input)
     }
 
-    fn explain_loss(&mut self, reliable: bool) {
-        if self.infos_counted < LOSS_WINDOW {
-            return;
+    /// Takes in what has arrived, and returns whether that was anything.
+    pub fn receive(&mut self) -> bool {
+        let (images, infos) = (self.images.inlet().receive(), self.infos.receive());
+        self.images_counted = self.images_counted.saturating_add(images);
+        self.infos_counted += infos;
+        self.health.lock().received += u64::from(images);
+        let depths = self.depths.as_mut().map_or(0, Inlet::receive);
+        if let Some(depth) = self.depths.as_mut().and_then(Subscription::take_native) {
+            let (header, depth) = image_message::raw(depth);
+            self.recent_depths.truncate(DEPTH - 1);
+            self.recent_depths.push_front((stamp::seconds(&header.stamp), depth));
         }
-        if !reliable && self.images_counted < LOSS_WINDOW * 3 / 4 {
-            self.warnings.once(format!(
-                "many images on {} are lost, because the camera publishes best effort and DDS drops \
-                 large messages: make its publisher reliable, or use image_transport:=compressed",
-                self.image_topic
+        images + infos + depths > 0
+    }
+
+    /// The image that the worker should have next. `clock` is the node's.
+    pub fn arrival(&mut self, node: &Node, clock: f64) -> Result<Option<Arrival>> {
+        if let Some(info) = self.infos.take() {
+            self.info = Some((stamp::seconds(&info.header.stamp), camera_info(info)));
+            self.info_due = None;
+        }
+        if let Some(picture) = self.images.take() {
+            let last = self.last_image.replace((picture.size(), clock));
+            let outdated = |(stamp, _): &(f64, _)| {
+                last.is_some() && *stamp < stamp::seconds(&picture.header.stamp)
+            };
+            if last.is_none_or(|(size, _)| size != picture.size())
+                && self.info.as_ref().is_none_or(outdated)
+                && !node.get_publishers_info_by_topic(&self.infos.topic, false)?.is_empty()
+            {
+                self.info_due.get_or_insert(Instant::now() + CALIBRATION_WAIT);
+            }
+            self.waiting = Some((picture, Instant::now()));
+        }
+        self.info_due.take_if(|due| *due < Instant::now());
+        let ready = self.waiting.take_if(|_| self.info_due.is_none());
+        Ok(ready.map(|(picture, received)| Arrival {
+            depth: self.depth_at(stamp::seconds(&picture.header.stamp)),
+            info: self.info.as_ref().map(|(_, info)| info.clone()),
+            picture,
+            clock,
+            received,
+        }))
+    }
+
+    fn depth_at(&self, stamp: f64) -> Option<RawImage> {
+        let gaps = self.recent_depths.iter().map(|(then, depth)| ((then - stamp).abs(), depth));
+        let (gap, depth) = gaps.min_by(|a, b| a.0.total_cmp(&b.0))?;
+        if gap > DEPTH_LEEWAY {
+            log::problem(format!(
+                "{}: no depth image is stamped within {DEPTH_LEEWAY} s of the image",
+                self.topic
             ));
         }
-        (self.images_counted, self.infos_counted) = (0, 0);
+        (gap <= DEPTH_LEEWAY).then(|| depth.clone())
+    }
+
+    /// Follows the publishers, and says what is wrong with the images' arrival.
+    pub fn watch(&mut self, node: &mut Node, clock: f64, settings: &Settings) -> Result<()> {
+        self.images.inlet().follow_publishers(node)?;
+        self.infos.follow_publishers(node)?;
+        self.depths.iter_mut().try_for_each(|depths| depths.follow_publishers(node))?;
+
+        let (topic, timeout, reliable) =
+            (&self.topic, settings.camera_timeout, self.images.inlet().is_reliable());
+        let silence = match self.last_image {
+            // Either way, because a simulated clock may start again.
+            Some((_, last)) if (clock - last).abs() > timeout => {
+                Some(format!("the camera has stalled: no image on {topic} for {timeout} s"))
+            }
+            None if self.started.elapsed() > FIRST_IMAGE_WAIT => {
+                let kind =
+                    if matches!(self.images, Images::Raw(_)) { "Image" } else { "CompressedImage" };
+                let cause = why_silent(node, topic, &format!("sensor_msgs/msg/{kind}"), reliable)?;
+                Some(format!("no image has arrived on {topic}: {cause}"))
+            }
+            _ => None,
+        };
+        self.health.lock().silence.clone_from(&silence);
+        silence.into_iter().for_each(log::problem);
+
+        if self.infos_counted >= LOSS_WINDOW {
+            self.lossy = !reliable && self.images_counted < self.infos_counted * 3 / 4;
+            (self.images_counted, self.infos_counted) = (0, 0);
+        }
+        if self.lossy {
+            log::problem(format!(
+                "many images on {topic} are lost, because they travel best effort and DDS drops \
+                 large messages: make their publisher reliable, or use image_transport:=compressed"
+            ));
+        }
+        Ok(())
     }
 }

@@ -4,14 +4,14 @@ use std::collections::HashMap;
 use std::f64::consts::TAU;
 
 use nalgebra::{Isometry3, Point3, Vector3};
-use prap_gaze::attention::{Shape, Surroundings, Target};
+use prap_gaze::attention::{Shape, Target};
 use prap_gaze::gaze::{Aim, RADIUS_90};
-use prap_gaze::report::FaceReport;
 use r2r::std_msgs::msg::ColorRGBA;
 use r2r::visualization_msgs::msg::{Marker, MarkerArray};
 
 use crate::geometry::vector_message;
 use crate::messages::OutputFrame;
+use crate::sight::{Latest, Sight};
 
 const CONE_SIDES: u32 = 24;
 /// Metres of a ray that meets nothing.
@@ -19,12 +19,14 @@ const RAY_LENGTH: f64 = 1.0;
 /// RViz refuses a marker without extent.
 const THINNEST: f64 = 0.005;
 
-/// Replaces everything that was drawn before.
-pub fn scene(frame: &OutputFrame, faces: &[FaceReport], around: &Surroundings) -> MarkerArray {
-    let mut scene = Scene { frame, markers: Vec::new() };
+/// Replaces everything that was drawn before. The things are drawn as one camera places them.
+pub fn scene(sights: &[Sight]) -> MarkerArray {
+    let main = &sights.iter().find(|sight| sight.latest.is_current).unwrap_or(&sights[0]).latest;
+    let (mut scene, around) = (Scene { frame: &main.output, markers: Vec::new() }, &main.around);
     scene.add("clear", 0, 0.0).action = Marker::DELETEALL as i32;
+    let faces = || sights.iter().flat_map(|sight| &sight.latest.report.faces);
     let mut chances = HashMap::<&str, f64>::new();
-    for (name, probability) in faces.iter().flat_map(|face| &face.target_probabilities) {
+    for (name, probability) in faces().flat_map(|face| &face.target_probabilities) {
         let chance = chances.entry(name).or_default();
         *chance = chance.max(*probability);
     }
@@ -32,17 +34,20 @@ pub fn scene(frame: &OutputFrame, faces: &[FaceReport], around: &Surroundings) -
         scene.thing("targets", target, chances.get(target.name.as_str()).copied().unwrap_or(0.0));
     }
     for part in &around.robot {
-        let lookers = faces.iter().filter(|face| face.robot_part.as_ref() == Some(&part.name));
+        let lookers = faces().filter(|face| face.robot_part.as_ref() == Some(&part.name));
         scene.thing("robot", part, lookers.map(|face| face.robot_probability).fold(0.0, f64::max));
     }
-    for face in faces {
-        scene.label(&face.id, face.origin, 0.15);
-        if let Some(ray) = face.ray() {
-            let held = face.target.as_ref().and_then(|name| around.targets.named(name).ok());
-            let free = if face.looking_at_robot { face.distance } else { RAY_LENGTH };
-            let length = held.map_or(free, |target| (target.centre() - face.origin).norm());
-            let aim = Aim::of_eyes(face.origin, &ray, face.sideways());
-            scene.gaze(&aim, length, 1.0 - face.nothing_probability);
+    for Latest { output, report, around, .. } in sights.iter().map(|sight| &sight.latest) {
+        scene.frame = output;
+        for face in &report.faces {
+            scene.label(&face.id, face.origin, 0.15);
+            if let Some(ray) = face.ray() {
+                let held = face.target.as_ref().and_then(|name| around.targets.named(name).ok());
+                let free = if face.looking_at_robot { face.distance } else { RAY_LENGTH };
+                let length = held.map_or(free, |target| (target.centre() - face.origin).norm());
+                let aim = Aim::of_eyes(face.origin, &ray, face.sideways());
+                scene.gaze(&aim, length, 1.0 - face.nothing_probability);
+            }
         }
     }
     MarkerArray { markers: scene.markers }

@@ -34,11 +34,11 @@ impl OutputFrame {
 
     pub fn face(&self, face: &FaceReport) -> FaceGaze {
         let [x_offset, y_offset, width, height] = face.bounds.unwrap_or_default();
-        let sellion = face.sellion.unwrap_or(face.origin);
+
         FaceGaze {
             id: face.id.clone(),
             box_: RegionOfInterest { x_offset, y_offset, width, height, do_rectify: false },
-            head: self.pose(&Isometry3::from_parts(sellion.into(), face.head.unwrap_or_default())),
+            head: self.pose(&face.head_pose()),
             origin: self.point(&face.origin),
             direction: vector_message(self.from_camera * face.direction.unwrap_or_default()),
             gaze_valid: face.direction.is_some(),

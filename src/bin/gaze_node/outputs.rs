@@ -1,9 +1,8 @@
-//! The node's publishers.
+//! The publishers under `gaze/`.
 
 use anyhow::Result;
-use nalgebra::Point3;
 use prap_gaze::camera::Frame;
-use prap_gaze::report::Event;
+use prap_gaze::settings::Settings;
 use r2r::geometry_msgs::msg::PointStamped;
 use r2r::prap_gaze::msg::{AttentionArray, AttentionEvent, FaceGazeArray};
 use r2r::sensor_msgs::msg::Image;
@@ -11,9 +10,8 @@ use r2r::std_msgs::msg::{Bool, Header};
 use r2r::visualization_msgs::msg::MarkerArray;
 use r2r::{Node, Publisher, QosProfile, WrappedTypesupport};
 
-use crate::messages::{self, OutputFrame};
-use crate::situation::Latest;
-use crate::{image_message, markers};
+use crate::sight::{Latest, Sight};
+use crate::{image_message, markers, messages};
 
 pub struct Outputs {
     faces: Publisher<FaceGazeArray>,
@@ -23,73 +21,106 @@ pub struct Outputs {
     looked_at: Publisher<Bool>,
     markers: Publisher<MarkerArray>,
     debug_image: Publisher<Image>,
+    /// With several cameras, the faces and the debug image of each alone.
+    apart: Vec<(Publisher<FaceGazeArray>, Publisher<Image>)>,
     was_looked_at: bool,
 }
 
 impl Outputs {
-    pub fn advertise(node: &mut Node) -> Result<Self> {
+    pub fn advertise(node: &mut Node, settings: &Settings) -> Result<Self> {
         let reliable = |depth| QosProfile::default().reliable().keep_last(depth);
+        let stream = |depth| match settings.output_reliability.as_str() {
+            "best_effort" => reliable(depth).best_effort(),
+            _ => reliable(depth),
+        };
+        let (cameras, mut apart) = (settings.image_topics.len().max(1), Vec::new());
+        for number in (1..=cameras).filter(|_| cameras > 1) {
+            let topic = |leaf: &str| format!("gaze/camera_{number}/{leaf}");
+            apart.push((
+                node.create_publisher(&topic("faces"), stream(10))?,
+                node.create_publisher(&topic("debug_image"), stream(5))?,
+            ));
+        }
         let outputs = Self {
-            faces: node.create_publisher("gaze/faces", reliable(10))?,
-            attention: node.create_publisher("gaze/attention", reliable(10))?,
+            faces: node.create_publisher("gaze/faces", stream(10 * cameras))?,
+            attention: node.create_publisher("gaze/attention", stream(10 * cameras))?,
             events: node.create_publisher("gaze/events", reliable(256))?,
-            looker: node.create_publisher("gaze/looker", reliable(1))?,
+            looker: node.create_publisher("gaze/looker", stream(1))?,
             looked_at: node
                 .create_publisher("gaze/robot_looked_at", reliable(1).transient_local())?,
-            markers: node.create_publisher("gaze/markers", reliable(1))?,
-            debug_image: node.create_publisher("gaze/debug_image", reliable(5))?,
+            markers: node.create_publisher("gaze/markers", stream(1))?,
+            debug_image: node.create_publisher("gaze/debug_image", stream(5))?,
+            apart,
             was_looked_at: false,
         };
         outputs.looked_at.publish(&Bool { data: false })?;
         Ok(outputs)
     }
 
-    pub fn faces(&self, latest: &Latest) -> Result<()> {
+    pub fn faces(&self, latest: &Latest, camera: usize) -> Result<()> {
         let (frame, faces) = (&latest.output, latest.report.faces.iter());
         let header = || frame.header.clone();
-        let gazes = faces.clone().map(|face| frame.face(face)).collect();
-        self.faces.publish(&FaceGazeArray { header: header(), faces: gazes })?;
+        let gazes = FaceGazeArray {
+            header: header(),
+            faces: faces.clone().map(|face| frame.face(face)).collect(),
+        };
+        self.faces.publish(&gazes)?;
+        if let Some((own, _)) = self.apart.get(camera) {
+            own.publish(&gazes)?;
+        }
         on_demand(&self.attention, || {
             let faces = faces.map(|face| messages::attention(face, &latest.around.targets));
             Ok(AttentionArray { header: header(), faces: faces.collect() })
         })
     }
 
-    pub fn markers(&self, latest: &Latest) -> Result<()> {
-        on_demand(&self.markers, || {
-            Ok(markers::scene(&latest.output, &latest.report.faces, &latest.around))
-        })
+    pub fn markers(&self, sights: &[Sight]) -> Result<()> {
+        on_demand(&self.markers, || Ok(markers::scene(sights)))
     }
 
-    pub fn looks(
-        &mut self,
-        frame: &OutputFrame,
-        events: &[Event],
-        looker: Option<Point3<f64>>,
-    ) -> Result<()> {
-        for event in events {
-            self.events.publish(&frame.event(event))?;
+    /// One camera's events, and who looks at the robot in all of them.
+    pub fn looks(&mut self, sights: &[Sight], camera: usize) -> Result<()> {
+        let Latest { output, report, .. } = &sights[camera].latest;
+        for event in &report.events {
+            self.events.publish(&output.event(event))?;
         }
-        if let Some(eyes) = &looker {
+        let lookers = sights
+            .iter()
+            .enumerate()
+            .filter_map(|(index, sight)| Some((index, sight.attention.looker()?)));
+        // In whole frames of any camera, or two who began together would take turns.
+        let longest =
+            lookers.reduce(|first, next| if next.1.0 > first.1.0 + 0.2 { next } else { first });
+        if longest.is_some() != self.was_looked_at {
+            self.looked_at.publish(&Bool { data: longest.is_some() })?;
+            self.was_looked_at = longest.is_some();
+        }
+        if let Some((_, (_, eyes))) = longest.filter(|(index, _)| *index == camera) {
             self.looker.publish(&PointStamped {
-                header: frame.header.clone(),
-                point: frame.point(eyes),
+                header: output.header.clone(),
+                point: output.point(&eyes),
             })?;
-        }
-        if looker.is_some() != self.was_looked_at {
-            self.was_looked_at = looker.is_some();
-            self.looked_at.publish(&Bool { data: self.was_looked_at })?;
         }
         Ok(())
     }
 
-    pub fn debug_image(&self, header: &Header, draw: impl FnOnce() -> Result<Frame>) -> Result<()> {
-        on_demand(&self.debug_image, || image_message::encode(&draw()?, header))
+    /// `gaze/debug_image` shows the first camera.
+    pub fn debug_image(
+        &self,
+        header: &Header,
+        camera: usize,
+        draw: impl Fn() -> Result<Frame>,
+    ) -> Result<()> {
+        let own = self.apart.get(camera).map(|(_, own)| own);
+        let mut publishers = own.into_iter().chain((camera == 0).then_some(&self.debug_image));
+        publishers.try_for_each(|publisher| {
+            on_demand(publisher, || image_message::encode(&draw()?.to_bgr()?, header))
+        })
     }
 }
 
 /// Makes and publishes a message only while somebody subscribes.
-fn on_demand<T: WrappedTypesupport + 'static>(
+pub fn on_demand<T: WrappedTypesupport + 'static>(
     publisher: &Publisher<T>,
     make: impl FnOnce() -> Result<T>,
 ) -> Result<()> {

@@ -1,125 +1,147 @@
 //! The settings as ROS parameters.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use prap_gaze::robot_parts;
-use prap_gaze::settings::{PARAMETERS, Parameter, Settings};
-use r2r::indexmap::IndexMap;
-use r2r::{Node, ParameterValue, RosParams};
+use prap_gaze::settings::{PARAMETERS, Parameter, Settings, robot_parts};
+use r2r::Node;
+use r2r::rcl_interfaces::msg::{
+    self, FloatingPointRange, ParameterDescriptor, ParameterType, ParameterValue,
+};
 use serde_yaml::Value;
 
+use crate::arguments::Arguments;
 use crate::log;
+use crate::shared::Shared;
 
 const SIM_TIME: &str = "use_sim_time";
 
 #[derive(Clone)]
-pub struct Parameters(Arc<Mutex<Served>>);
-
-struct Served(Settings);
-
-impl Parameters {
-    /// Takes the values that the node was started with, and answers the parameter services.
-    pub fn serve(node: &mut Node) -> Result<Self> {
-        let mut changes = Vec::new();
-        node.params.lock().unwrap_or_else(PoisonError::into_inner).retain(|name, given| {
-            match Parameter::is_live(name) {
-                Ok(_) => changes.push((name.clone(), to_setting(&given.value))),
-                Err(_) if name == SIM_TIME => return true,
-                // A file for several nodes may hold the others' parameters under /**.
-                Err(error) => r2r::log_warn!(log::name(), "ignored: {error}"),
-            }
-            false
-        });
-        let served = Arc::new(Mutex::new(Served(Settings::default().with(changes)?)));
-        let (services, _changes) = node.make_derived_parameter_handler(served.clone())?;
-        tokio::spawn(services);
-        Ok(Self(served))
-    }
-
-    pub fn current(&self) -> Settings {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).0.clone()
-    }
+pub struct Parameters {
+    settings: Shared<Arc<Settings>>,
+    sim_time: bool,
 }
 
-impl Served {
-    fn changed(&self, name: &str, value: &ParameterValue) -> r2r::Result<Settings> {
-        let change = || {
+impl Parameters {
+    /// With the values that the node was started with.
+    pub fn given(arguments: &Arguments, node: &mut Node) -> Result<Self> {
+        let (mut changes, mut sim_time) = (Vec::new(), false);
+        for (name, value) in arguments.parameters(node)? {
+            match (Parameter::is_live(&name), value) {
+                (_, value) if name == SIM_TIME => {
+                    ensure!(value.is_bool(), "{SIM_TIME} must be true or false");
+                    sim_time = value == true;
+                }
+                (Ok(_), value) => changes.push((name, value)),
+                // A file for several nodes may hold the others' parameters under /**.
+                (Err(error), _) => log::problem(format!("ignored: {error}")),
+            }
+        }
+        if sim_time {
+            node.get_time_source().enable_sim_time(node)?;
+        }
+        Ok(Self { settings: Shared::new(Arc::new(Settings::default().with(changes)?)), sim_time })
+    }
+
+    pub fn current(&self) -> Arc<Settings> {
+        Arc::clone(&self.settings.lock())
+    }
+
+    /// Makes all of the changes, or none.
+    pub fn change(&self, changes: &[msg::Parameter]) -> Result<()> {
+        for msg::Parameter { name, .. } in changes {
             ensure!(
                 name != SIM_TIME && Parameter::is_live(name)?,
                 "{name} can only be set when the node starts"
             );
-            self.0.with([(name.to_owned(), to_setting(value))])
-        };
-        change().map_err(|error| r2r::Error::ParameterValueConv {
-            name: name.to_owned(),
-            msg: error.to_string(),
-        })
-    }
-
-    /// Every parameter's name, description and value.
-    fn all(&self) -> impl Iterator<Item = (String, &'static str, ParameterValue)> {
-        let plain = PARAMETERS
-            .iter()
-            .map(|known| (known.name.to_owned(), known.description, self.0.get(known)));
-        let of_parts = self.0.robot_parts.iter().flat_map(|(name, part)| {
-            robot_parts::FIELDS.map(|(field, about)| {
-                (robot_parts::parameter_name(name, field), about, part.get(field))
-            })
-        });
-        plain.chain(of_parts).map(|(name, about, value)| (name, about, from_setting(value)))
-    }
-}
-
-impl RosParams for Served {
-    fn register_parameters(
-        &mut self,
-        _: &str,
-        _: Option<r2r::Parameter>,
-        declared: &mut IndexMap<String, r2r::Parameter>,
-    ) -> r2r::Result<()> {
-        declared
-            .entry(SIM_TIME.to_owned())
-            .or_insert(r2r::Parameter::new(ParameterValue::Bool(false)));
-        for (name, description, value) in self.all() {
-            declared.insert(name, r2r::Parameter { value, description });
         }
+        let changes =
+            changes.iter().map(|change| (change.name.clone(), from_message(&change.value)));
+        let changed = self.current().with(changes)?;
+        *self.settings.lock() = Arc::new(changed);
         Ok(())
     }
 
-    fn get_parameter(&mut self, name: &str) -> r2r::Result<ParameterValue> {
-        let value = self.all().find(|(known, ..)| known == name).map(|(.., value)| value);
-        value.ok_or_else(|| r2r::Error::InvalidParameterName { name: name.to_owned() })
-    }
-
-    fn set_parameter(&mut self, name: &str, value: &ParameterValue) -> r2r::Result<()> {
-        self.changed(name, value).map(|settings| self.0 = settings)
-    }
-
-    fn check_parameter(&self, name: &str, value: &ParameterValue) -> r2r::Result<()> {
-        self.changed(name, value).map(drop)
-    }
-}
-
-fn from_setting(value: Value) -> ParameterValue {
-    match value {
-        Value::String(text) => ParameterValue::String(text),
-        Value::Sequence(numbers) => {
-            ParameterValue::DoubleArray(numbers.iter().filter_map(Value::as_f64).collect())
+    pub fn all(&self) -> Vec<(ParameterDescriptor, ParameterValue)> {
+        let settings = self.current();
+        let entry = |name: &str, description: &str, live: bool, value: Value| {
+            let (name, description, value) = (name.into(), description.into(), to_message(value));
+            // Dynamic, so that a client takes 2 for 2.0 too.
+            let (type_, dynamic_typing) = (value.type_, live);
+            let descriptor = ParameterDescriptor {
+                name,
+                type_,
+                description,
+                read_only: !live,
+                dynamic_typing,
+                ..Default::default()
+            };
+            (descriptor, value)
+        };
+        let mut all = vec![entry(
+            SIM_TIME,
+            "Whether the node's clock follows /clock",
+            false,
+            self.sim_time.into(),
+        )];
+        for known in PARAMETERS {
+            let (mut descriptor, value) =
+                entry(known.name, known.description, known.changes_live(), known.get(&settings));
+            match known.range() {
+                Some(range) => {
+                    let (from_value, to_value) = range.clone().into_inner();
+                    descriptor.floating_point_range =
+                        vec![FloatingPointRange { from_value, to_value, step: 0.0 }];
+                }
+                None => descriptor.additional_constraints = known.allowed(),
+            }
+            all.push((descriptor, value));
         }
-        number => number.as_f64().map_or(ParameterValue::NotSet, ParameterValue::Double),
+        for (name, part) in &settings.robot_parts {
+            let field = |(field, about)| {
+                entry(&robot_parts::parameter_name(name, field), about, true, part.get(field))
+            };
+            all.extend(robot_parts::FIELDS.map(field));
+        }
+        all
     }
 }
 
-fn to_setting(value: &ParameterValue) -> Value {
+const BOOL: u8 = ParameterType::PARAMETER_BOOL as u8;
+const INTEGER: u8 = ParameterType::PARAMETER_INTEGER as u8;
+const DOUBLE: u8 = ParameterType::PARAMETER_DOUBLE as u8;
+const STRING: u8 = ParameterType::PARAMETER_STRING as u8;
+const INTEGERS: u8 = ParameterType::PARAMETER_INTEGER_ARRAY as u8;
+const DOUBLES: u8 = ParameterType::PARAMETER_DOUBLE_ARRAY as u8;
+const STRINGS: u8 = ParameterType::PARAMETER_STRING_ARRAY as u8;
+
+fn to_message(value: Value) -> ParameterValue {
+    let mut message = ParameterValue::default();
     match value {
-        ParameterValue::Bool(flag) => (*flag).into(),
-        ParameterValue::Integer(number) => (*number).into(),
-        ParameterValue::Double(number) => (*number).into(),
-        ParameterValue::String(text) => text.as_str().into(),
-        ParameterValue::IntegerArray(numbers) => numbers.as_slice().into(),
-        ParameterValue::DoubleArray(numbers) => numbers.as_slice().into(),
-        ParameterValue::NotSet => Value::Null,
-        _ => Value::Sequence(Vec::new()),
+        Value::Bool(flag) => (message.type_, message.bool_value) = (BOOL, flag),
+        Value::String(text) => (message.type_, message.string_value) = (STRING, text),
+        Value::Sequence(items) => {
+            message.double_array_value = items.iter().filter_map(Value::as_f64).collect();
+            message.string_array_value =
+                items.iter().filter_map(|item| Some(item.as_str()?.into())).collect();
+            message.type_ = if message.double_array_value.is_empty() { STRINGS } else { DOUBLES };
+        }
+        number => {
+            (message.type_, message.double_value) = (DOUBLE, number.as_f64().unwrap_or_default())
+        }
+    }
+    message
+}
+
+fn from_message(message: &ParameterValue) -> Value {
+    match message.type_ {
+        BOOL => message.bool_value.into(),
+        INTEGER => message.integer_value.into(),
+        DOUBLE => message.double_value.into(),
+        STRING => message.string_value.as_str().into(),
+        INTEGERS => message.integer_array_value.as_slice().into(),
+        DOUBLES => message.double_array_value.as_slice().into(),
+        STRINGS => message.string_array_value.as_slice().into(),
+        _ => Value::Null,
     }
 }

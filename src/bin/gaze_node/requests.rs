@@ -1,11 +1,25 @@
 //! A service's requests, taken without waiting.
 
+use std::sync::Arc;
+use std::task::{self, Poll, Wake, Waker};
+use std::thread::{self, Thread};
+
 use anyhow::{Context, Result};
+use futures::StreamExt;
 use futures::stream::BoxStream;
-use futures::{FutureExt, StreamExt};
 use r2r::{Node, QosProfile, ServiceRequest, WrappedServiceTypeSupport as Service};
 
 use crate::log;
+
+struct Unpark(Thread);
+
+impl Wake for Unpark {
+    fn wake(self: Arc<Self>) {
+        self.0.unpark();
+    }
+}
+
+thread_local!(static WAKER: Waker = Arc::new(Unpark(thread::current())).into());
 
 pub struct Requests<S: Service>(BoxStream<'static, ServiceRequest<S>>);
 
@@ -15,8 +29,11 @@ impl<S: Service + 'static> Requests<S> {
         Ok(Self(requests.with_context(|| format!("cannot serve {name}"))?.boxed()))
     }
 
+    /// If there is none, the next to arrive unparks this thread.
     pub fn take(&mut self) -> Option<ServiceRequest<S>> {
-        self.0.next().now_or_never().flatten()
+        let polled =
+            WAKER.with(|waker| self.0.poll_next_unpin(&mut task::Context::from_waker(waker)));
+        if let Poll::Ready(request) = polled { request } else { None }
     }
 
     /// Answers all that have arrived.
@@ -30,7 +47,7 @@ impl<S: Service + 'static> Requests<S> {
     /// A client that has gone must not stop the node.
     pub fn respond(request: ServiceRequest<S>, response: S::Response) {
         if let Err(error) = request.respond(response) {
-            r2r::log_warn!(log::name(), "an answer did not reach its client: {error}");
+            log::problem(format!("an answer did not reach its client: {error}"));
         }
     }
 }

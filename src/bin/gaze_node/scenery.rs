@@ -10,9 +10,8 @@ use prap_gaze::settings::Settings;
 use r2r::prap_gaze::msg;
 use r2r::std_msgs::msg::Header;
 
-use crate::log::Warnings;
 use crate::tf::ImageFrames;
-use crate::{geometry, stamp};
+use crate::{geometry, log, stamp};
 
 /// Targets with their poses in their own frames.
 #[derive(Clone, Default)]
@@ -37,13 +36,16 @@ pub struct Scenery {
 }
 
 impl Scenery {
-    pub fn new(TargetFile { frame, targets }: TargetFile) -> Self {
+    pub fn new(TargetFile { frame, targets }: &TargetFile) -> Self {
         let anchor = Anchor {
-            header: Header { frame_id: frame, ..Default::default() },
+            header: Header { frame_id: frame.clone(), ..Default::default() },
             fixed_from_own: None,
         };
         let anchors = vec![anchor; targets.len()];
-        Self { current: Set { targets, anchors, expires: f64::INFINITY }, pending: None }
+        Self {
+            current: Set { targets: targets.clone(), anchors, expires: f64::INFINITY },
+            pending: None,
+        }
     }
 
     pub fn receive(&mut self, clock: f64, message: &msg::TargetArray) -> Result<()> {
@@ -73,23 +75,22 @@ impl Scenery {
         frames: &ImageFrames,
         clock: f64,
         settings: &Settings,
-        warnings: &mut Warnings,
     ) -> Surroundings {
         let mut around = Surroundings::default();
         match frames.camera_from_fixed() {
             Ok(pose) => around.fixed_from_camera = pose.rotation.inverse(),
-            Err(error) => warnings.once(format!("the camera has no place in fixed_frame: {error}")),
+            Err(error) => log::problem(format!("the camera has no place in fixed_frame: {error}")),
         }
         around.place_robot(settings, |frame| {
-            let missing =
-                |error| warnings.once(format!("a part of the robot is left out: {error}"));
+            let missing = |error| log::problem(format!("a part of the robot is left out: {error}"));
             frames.camera_from(frame).map_err(missing).ok()
         });
+        let mut placed = None;
         if let Some(mut set) = self.pending.take() {
             match set.in_camera(frames) {
-                Ok(_) => self.current = set,
+                Ok(targets) => (self.current, placed) = (set, Some(targets)),
                 Err(error) => {
-                    warnings.once(format!(
+                    log::problem(format!(
                         "new targets wait for tf, and the earlier ones stay: {error}"
                     ));
                     self.pending = Some(set);
@@ -98,13 +99,17 @@ impl Scenery {
         }
         if clock <= self.current.expires {
             // All or none: without its neighbour, an object would be picked too readily.
-            match self.current.in_camera(frames) {
+            match placed.map_or_else(|| self.current.in_camera(frames), Ok) {
                 Ok(targets) => around.targets = targets,
-                Err(error) => warnings.once(format!("nothing can be picked for now: {error}")),
+                Err(error) => log::problem(format!("nothing can be picked for now: {error}")),
             }
         }
         around
     }
+}
+
+pub fn refuse(cause: &anyhow::Error) {
+    log::problem(format!("new targets are refused, and the earlier ones stay: {cause:#}"));
 }
 
 impl Set {

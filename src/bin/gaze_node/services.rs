@@ -5,6 +5,7 @@ use r2r::Node;
 use r2r::prap_gaze::srv::{ManageCalibration, ResolveTarget};
 
 use crate::action_server::ActionServer;
+use crate::arguments::Arguments;
 use crate::calibrate::{Calibrating, manage};
 use crate::requests::Requests;
 use crate::resolve_target::resolve;
@@ -19,12 +20,15 @@ pub struct Services {
 }
 
 impl Services {
-    pub fn advertise(node: &mut Node) -> Result<Self> {
+    pub fn advertise(node: &mut Node, arguments: &Arguments) -> Result<Self> {
         Ok(Self {
             resolve_target: Requests::new(node, "gaze/resolve_target")?,
             manage_calibration: Requests::new(node, "gaze/manage_calibration")?,
-            calibrate: ActionServer::new(node, "gaze/calibrate")?,
-            wait_for_pick: ActionServer::new(node, "gaze/wait_for_pick")?,
+            calibrate: ActionServer::new(node, &arguments.resolve(node, "gaze/calibrate")?)?,
+            wait_for_pick: ActionServer::new(
+                node,
+                &arguments.resolve(node, "gaze/wait_for_pick")?,
+            )?,
         })
     }
 

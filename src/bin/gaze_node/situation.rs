@@ -1,35 +1,19 @@
 //! What the services and actions see of the worker.
 
 use anyhow::{Result, bail};
-use prap_gaze::attention::{Attention, Surroundings};
 use prap_gaze::gaze::CalibrationStore;
-use prap_gaze::report::FrameReport;
+use prap_gaze::report::FaceReport;
 use prap_gaze::settings::Settings;
-use r2r::std_msgs::msg::Header;
 
-use crate::messages::OutputFrame;
-use crate::tf::Tf;
-
-/// The last image that was processed.
-#[derive(Default)]
-pub struct Latest {
-    pub header: Header,
-    /// The node's clock at its arrival.
-    pub clock: f64,
-    pub report: FrameReport,
-    pub around: Surroundings,
-    pub output: OutputFrame,
-    /// False before the first image and while the camera is stalled.
-    pub is_current: bool,
-}
+use crate::sight::Sight;
+use crate::tf::{ImageFrames, Tf};
 
 pub struct Situation<'a> {
     pub clock: f64,
-    pub latest: &'a Latest,
-    /// Whether `latest` is new since the last call.
-    pub new_frame: bool,
+    pub sights: &'a mut [Sight],
+    /// The camera whose latest image is new since the last call.
+    pub fresh: Option<usize>,
     pub stopping: bool,
-    pub attention: &'a mut Attention,
     pub settings: &'a Settings,
     pub tf: &'a Tf,
     pub store: &'a CalibrationStore,
@@ -38,12 +22,32 @@ pub struct Situation<'a> {
 impl Situation<'_> {
     /// The id that a request gives, or if that is empty the only face in view.
     pub fn face_meant(&self, id: &str) -> Result<String> {
-        match (id, self.latest.report.faces.as_slice()) {
-            ("", _) if !self.latest.is_current => bail!("no images arrive"),
+        let faces: Vec<&FaceReport> =
+            self.sights.iter().flat_map(|sight| &sight.latest.report.faces).collect();
+        match (id, faces.as_slice()) {
+            ("", _) if !self.has_images() => bail!("no images arrive"),
             ("", [only]) => Ok(only.id.clone()),
             ("", []) => bail!("no face is in view"),
             ("", faces) => bail!("{} faces are in view: give a face_id", faces.len()),
             (id, _) => Ok(id.to_owned()),
         }
+    }
+
+    /// The camera that knows a face, or else the first that runs.
+    pub fn camera_of(&self, face: &str) -> usize {
+        let knowing = self.sights.iter().position(|sight| sight.attention.knows(face));
+        knowing
+            .or_else(|| self.sights.iter().position(|sight| sight.latest.is_current))
+            .unwrap_or(0)
+    }
+
+    pub fn has_images(&self) -> bool {
+        self.sights.iter().any(|sight| sight.latest.is_current)
+    }
+
+    /// The tf tree at a camera's latest image.
+    pub fn frames(&self, camera: usize) -> ImageFrames<'_> {
+        let first = (camera > 0).then_some(self.sights[0].latest.header.frame_id.as_str());
+        self.tf.for_image(&self.sights[camera].latest.header, first, self.settings)
     }
 }

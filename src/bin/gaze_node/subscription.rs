@@ -3,18 +3,14 @@
 //! No fixed QoS will do: a best-effort reader loses most large images, a reliable one hears
 //! nothing from a best-effort camera, and a volatile one misses what was latched.
 
-use std::time::{Duration, Instant};
-
 use anyhow::{Context, Result};
 use futures::stream::LocalBoxStream;
 use futures::{FutureExt, StreamExt};
 use r2r::qos::{DurabilityPolicy, ReliabilityPolicy};
-use r2r::{Node, QosProfile, WrappedTypesupport};
-
-const CHECK_INTERVAL: Duration = Duration::from_millis(250);
+use r2r::{NativeMsg, Node, QosProfile, WrappedTypesupport};
 
 /// With less room, Fast DDS drops an image that still lacks fragments when the next one begins.
-const DEPTH: usize = 4;
+pub const DEPTH: usize = 4;
 
 #[derive(Clone, Copy, PartialEq)]
 struct Terms {
@@ -22,68 +18,114 @@ struct Terms {
     latched: bool,
 }
 
-pub struct Subscription<T> {
-    topic: String,
-    messages: LocalBoxStream<'static, T>,
+pub struct Subscription<T: WrappedTypesupport> {
+    pub topic: String,
+    messages: LocalBoxStream<'static, NativeMsg<T>>,
+    /// As the middleware delivered it, so that no image is copied and no skipped one converted.
+    newest: Option<NativeMsg<T>>,
     terms: Terms,
-    checked: Instant,
+    /// Whether it must be reliable, if the user has said.
+    insisted: Option<bool>,
+}
+
+/// What subscriptions of every type do.
+pub trait Inlet {
+    /// Takes in what has arrived, and returns how many messages that were.
+    fn receive(&mut self) -> u32;
+    /// Subscribes anew if the publishers have come to offer other terms.
+    fn follow_publishers(&mut self, node: &mut Node) -> Result<()>;
+    fn is_reliable(&self) -> bool;
 }
 
 impl<T: WrappedTypesupport + 'static> Subscription<T> {
-    /// `topic` is a full name.
-    pub fn new(node: &mut Node, topic: String) -> Result<Self> {
-        Self::on_terms(node, topic, Terms { reliable: true, latched: false })
+    /// `topic` is a full name, and `reliability` a value of `qos.input_reliability`.
+    pub fn new(node: &mut Node, topic: &str, reliability: &str) -> Result<Self> {
+        let insisted = (reliability != "auto").then_some(reliability == "reliable");
+        let usual = Terms { reliable: insisted.unwrap_or(true), latched: false };
+        let terms = offered(node, topic, insisted)
+            .with_context(|| format!("cannot subscribe to {topic}"))?
+            .unwrap_or(usual);
+        Ok(Self {
+            topic: topic.to_owned(),
+            messages: subscribe(node, topic, terms)?,
+            newest: None,
+            terms,
+            insisted,
+        })
     }
 
-    fn on_terms(node: &mut Node, topic: String, terms: Terms) -> Result<Self> {
-        let qos = QosProfile::default().keep_last(DEPTH);
-        let qos = if terms.reliable { qos.reliable() } else { qos.best_effort() };
-        let qos = if terms.latched { qos.transient_local() } else { qos.volatile() };
-        let messages =
-            node.subscribe(&topic, qos).with_context(|| format!("cannot subscribe to {topic}"))?;
-        Ok(Self { topic, messages: messages.boxed_local(), terms, checked: Instant::now() })
+    pub fn take_native(&mut self) -> Option<NativeMsg<T>> {
+        self.newest.take()
     }
 
-    pub fn newest(&mut self, node: &mut Node) -> Result<Option<T>> {
-        // Few spins, because they also fill the short queues of the other subscriptions.
-        let mut spins = 0..DEPTH;
-        let arrived = std::iter::from_fn(|| {
-            let message = self.messages.next().now_or_never().flatten()?;
-            // A spin takes one message only, and a newer one may be waiting behind it.
-            if spins.next().is_some() {
-                node.spin_once(Duration::ZERO);
-            }
-            Some(message)
-        });
-        let newest = arrived.last();
-        if self.checked.elapsed() >= CHECK_INTERVAL {
-            self.checked = Instant::now();
-            if let Some(terms) = self.offered(node)?.filter(|terms| *terms != self.terms) {
-                *self = Self::on_terms(node, self.topic.clone(), terms)?;
-            }
+    pub fn take(&mut self) -> Option<T> {
+        self.newest.take().map(|message| T::from_native(&message))
+    }
+}
+
+impl<T: WrappedTypesupport + 'static> Inlet for Subscription<T> {
+    fn receive(&mut self) -> u32 {
+        let mut count = 0;
+        while let Some(message) = self.messages.next().now_or_never().flatten() {
+            self.newest = Some(message);
+            count += 1;
         }
-        Ok(newest)
+        count
     }
 
-    /// The best terms that every publisher meets; `None` without a publisher.
-    fn offered(&self, node: &Node) -> Result<Option<Terms>> {
-        let publishers = node.get_publishers_info_by_topic(&self.topic, false)?;
-        let offers = || publishers.iter().map(|publisher| &publisher.qos_profile);
-        Ok((!publishers.is_empty()).then(|| Terms {
-            reliable: offers().all(|qos| qos.reliability == ReliabilityPolicy::Reliable),
-            latched: offers().all(|qos| qos.durability == DurabilityPolicy::TransientLocal),
-        }))
+    fn follow_publishers(&mut self, node: &mut Node) -> Result<()> {
+        if let Some(terms) =
+            offered(node, &self.topic, self.insisted)?.filter(|terms| *terms != self.terms)
+        {
+            (self.messages, self.terms) = (subscribe(node, &self.topic, terms)?, terms);
+        }
+        Ok(())
     }
 
-    pub fn has_publisher(&self, node: &Node) -> Result<bool> {
-        Ok(self.offered(node)?.is_some())
-    }
-
-    pub fn topic(&self) -> &str {
-        &self.topic
-    }
-
-    pub fn is_reliable(&self) -> bool {
+    fn is_reliable(&self) -> bool {
         self.terms.reliable
     }
+}
+
+fn subscribe<T: WrappedTypesupport + 'static>(
+    node: &mut Node,
+    topic: &str,
+    terms: Terms,
+) -> Result<LocalBoxStream<'static, NativeMsg<T>>> {
+    let qos = QosProfile::default().keep_last(DEPTH);
+    let qos = if terms.reliable { qos.reliable() } else { qos.best_effort() };
+    let qos = if terms.latched { qos.transient_local() } else { qos.volatile() };
+    Ok(node
+        .subscribe_native(topic, qos)
+        .with_context(|| format!("cannot subscribe to {topic}"))?
+        .boxed_local())
+}
+
+/// The best terms that every publisher meets; `None` without a publisher.
+fn offered(node: &Node, topic: &str, insisted: Option<bool>) -> Result<Option<Terms>> {
+    let publishers = node.get_publishers_info_by_topic(topic, false)?;
+    let offers = || publishers.iter().map(|publisher| &publisher.qos_profile);
+    Ok((!publishers.is_empty()).then(|| Terms {
+        reliable: insisted
+            .unwrap_or_else(|| offers().all(|qos| qos.reliability == ReliabilityPolicy::Reliable)),
+        latched: offers().all(|qos| qos.durability == DurabilityPolicy::TransientLocal),
+    }))
+}
+
+/// The likeliest reason why a subscription for this type hears nothing.
+pub fn why_silent(node: &Node, topic: &str, type_name: &str, reliable: bool) -> Result<String> {
+    Ok(match node.get_publishers_info_by_topic(topic, false)?.first() {
+        None => "nobody publishes it; check the image argument and image_transport".into(),
+        Some(publisher) if publisher.topic_type != type_name => {
+            format!("it carries {}, not {type_name}; check image_transport", publisher.topic_type)
+        }
+        Some(publisher)
+            if reliable && publisher.qos_profile.reliability != ReliabilityPolicy::Reliable =>
+        {
+            "its publisher is best effort; check qos.input_reliability".into()
+        }
+        Some(publisher) => {
+            format!("{} advertises it, but nothing gets through", publisher.node_name)
+        }
+    })
 }

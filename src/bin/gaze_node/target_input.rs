@@ -1,11 +1,12 @@
 //! The topics on which targets arrive.
 
 use anyhow::Result;
-use r2r::Node;
+use prap_gaze::attention::Targets;
 use r2r::prap_gaze::msg::TargetArray;
+use r2r::{Node, WrappedTypesupport};
 
-use crate::subscription::Subscription;
-use crate::topic_name;
+use crate::arguments::Arguments;
+use crate::subscription::{Inlet, Subscription};
 
 pub struct TargetInput {
     targets: Subscription<TargetArray>,
@@ -14,18 +15,37 @@ pub struct TargetInput {
 }
 
 impl TargetInput {
-    pub fn subscribe(node: &mut Node) -> Result<Self> {
+    pub fn subscribe(node: &mut Node, arguments: &Arguments) -> Result<Self> {
         Ok(Self {
-            targets: Subscription::new(node, topic_name::resolve(node, "gaze/targets")?)?,
+            targets: Subscription::new(node, &arguments.resolve(node, "gaze/targets")?, "auto")?,
             #[cfg(vision_msgs)]
-            detections: Subscription::new(node, topic_name::resolve(node, "gaze/detections")?)?,
+            detections: Subscription::new(
+                node,
+                &arguments.resolve(node, "gaze/detections")?,
+                "auto",
+            )?,
         })
     }
 
-    pub fn newest(&mut self, node: &mut Node) -> Result<Option<TargetArray>> {
-        let targets = self.targets.newest(node)?;
+    pub fn inlets(&mut self) -> Vec<&mut dyn Inlet> {
+        vec![
+            &mut self.targets,
+            #[cfg(vision_msgs)]
+            &mut self.detections,
+        ]
+    }
+
+    /// A set that is too large is refused before it is copied.
+    pub fn take(&mut self) -> Result<Option<TargetArray>> {
         #[cfg(vision_msgs)]
-        let targets = targets.or(self.detections.newest(node)?.map(crate::detections::as_targets));
-        Ok(targets)
+        if let Some(message) = self.detections.take_native() {
+            Targets::check_count(message.detections.size)?;
+            return Ok(Some(crate::detections::as_targets(WrappedTypesupport::from_native(
+                &*message,
+            ))));
+        }
+        let Some(message) = self.targets.take_native() else { return Ok(None) };
+        Targets::check_count(message.targets.size)?;
+        Ok(Some(TargetArray::from_native(&message)))
     }
 }

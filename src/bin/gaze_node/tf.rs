@@ -1,8 +1,6 @@
 //! The tf tree: filled on the ROS thread, read by the worker.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use futures::stream::{self, LocalBoxStream};
 use futures::{FutureExt, StreamExt};
 use nalgebra::Isometry3;
@@ -12,53 +10,65 @@ use r2r::std_msgs::msg::Header;
 use r2r::tf2_msgs::msg::TFMessage;
 use r2r::{Node, QosProfile};
 
-use crate::log::Warnings;
 use crate::messages::OutputFrame;
-use crate::{geometry, stamp};
+use crate::shared::Shared;
+use crate::{geometry, log, stamp};
 
-#[derive(Clone, Default)]
-pub struct Tf(Arc<Mutex<FrameTree>>);
+pub type Tf = Shared<FrameTree>;
 
 impl Tf {
-    pub fn for_image<'a>(&'a self, image: &'a Header, settings: &'a Settings) -> ImageFrames<'a> {
+    /// `first` is the first camera's frame, for an image of another camera.
+    pub fn for_image<'a>(
+        &'a self,
+        image: &'a Header,
+        first: Option<&'a str>,
+        settings: &'a Settings,
+    ) -> ImageFrames<'a> {
         let fixed =
             if settings.fixed_frame.is_empty() { &image.frame_id } else { &settings.fixed_frame };
-        ImageFrames { tf: self, image, fixed }
-    }
-
-    fn tree(&self) -> MutexGuard<'_, FrameTree> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        ImageFrames { tf: self, image, first, fixed }
     }
 }
 
-/// The tree at an image's stamp. An empty name is the camera's frame.
+/// The tree at an image's stamp. An empty name is the first camera's frame.
 pub struct ImageFrames<'a> {
     tf: &'a Tf,
     image: &'a Header,
+    first: Option<&'a str>,
     fixed: &'a str,
 }
 
 impl ImageFrames<'_> {
     pub fn camera_from(&self, frame: &str) -> Result<Isometry3<f64>> {
-        self.tf.tree().lookup(&self.image.frame_id, self.named(frame), stamp::of(&self.image.stamp))
+        self.camera_from_named(self.named(frame)?)
     }
 
     pub fn camera_from_fixed(&self) -> Result<Isometry3<f64>> {
-        self.camera_from(self.fixed)
+        self.camera_from_named(self.fixed)
     }
 
+    /// Here an empty name is this camera's own frame.
     pub fn output(&self, frame: &str) -> Result<OutputFrame> {
-        let header = Header { frame_id: self.named(frame).to_owned(), ..self.image.clone() };
-        Ok(OutputFrame { header, from_camera: self.camera_from(frame)?.inverse() })
+        let frame = if frame.is_empty() { &self.image.frame_id } else { frame };
+        let header = Header { frame_id: frame.to_owned(), ..self.image.clone() };
+        Ok(OutputFrame { header, from_camera: self.camera_from_named(frame)?.inverse() })
     }
 
     /// For something with a frame and a stamp of its own.
     pub fn fixed_from(&self, header: &Header) -> Result<Isometry3<f64>> {
-        self.tf.tree().lookup(self.fixed, self.named(&header.frame_id), stamp::of(&header.stamp))
+        self.tf.lock().lookup(self.fixed, self.named(&header.frame_id)?, stamp::of(&header.stamp))
     }
 
-    fn named<'a>(&'a self, frame: &'a str) -> &'a str {
-        if frame.is_empty() { &self.image.frame_id } else { frame }
+    fn camera_from_named(&self, frame: &str) -> Result<Isometry3<f64>> {
+        self.tf.lock().lookup(&self.image.frame_id, frame, stamp::of(&self.image.stamp))
+    }
+
+    fn named<'a>(&'a self, frame: &'a str) -> Result<&'a str> {
+        ensure!(
+            !frame.is_empty() || self.first != Some(""),
+            "the first camera's frame is not known yet"
+        );
+        Ok(if frame.is_empty() { self.first.unwrap_or(&self.image.frame_id) } else { frame })
     }
 }
 
@@ -66,7 +76,6 @@ pub struct TfListener {
     tf: Tf,
     /// Each with whether it is static.
     messages: LocalBoxStream<'static, (bool, TFMessage)>,
-    warnings: Warnings,
 }
 
 impl TfListener {
@@ -77,7 +86,7 @@ impl TfListener {
         let fixed =
             node.subscribe("/tf_static", qos().transient_local())?.map(|message| (true, message));
         let messages = stream::select(moving, fixed).boxed_local();
-        Ok(Self { tf, messages, warnings: Warnings::default() })
+        Ok(Self { tf, messages })
     }
 
     /// Takes in what has arrived.
@@ -85,15 +94,15 @@ impl TfListener {
         while let Some((is_static, message)) = self.messages.next().now_or_never().flatten() {
             for link in message.transforms {
                 let (Header { stamp, frame_id }, transform) = (link.header, link.transform);
-                let time = (!is_static).then(|| stamp::seconds(stamp.sec, stamp.nanosec));
+                let time = (!is_static).then(|| stamp::seconds(&stamp));
                 let pose = geometry::isometry(
                     geometry::vector(&transform.translation),
                     &transform.rotation,
                 );
                 if let Err(error) =
-                    self.tf.tree().insert(&frame_id, &link.child_frame_id, time, pose)
+                    self.tf.lock().insert(&frame_id, &link.child_frame_id, time, pose)
                 {
-                    self.warnings.once(format!("a transform is ignored: {error}"));
+                    log::problem(format!("a transform is ignored: {error}"));
                 }
             }
         }

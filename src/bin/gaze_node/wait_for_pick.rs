@@ -1,9 +1,13 @@
 //! The action `gaze/wait_for_pick`.
 
-use prap_gaze::report::{Event, EventKind};
+use std::collections::HashMap;
+
+use prap_gaze::attention::Surroundings;
+use prap_gaze::report::{Event, EventKind, FaceReport};
 use r2r::prap_gaze::action::WaitForPick::{Action, Feedback, Goal, Result as Outcome};
 
 use crate::action_server::{Step, Task};
+use crate::sight::{Latest, Sight};
 use crate::situation::Situation;
 use crate::{messages, stamp};
 
@@ -14,8 +18,8 @@ pub struct Waiting {
     goal: Goal,
     /// On the node's clock.
     deadline: f64,
-    /// The time of the first frame since the goal.
-    first_frame: Option<f64>,
+    /// The time of each camera's first frame since the goal.
+    first_frames: HashMap<usize, f64>,
     has_had_targets: bool,
     ambiguity: Option<Event>,
 }
@@ -25,17 +29,20 @@ impl Task for Waiting {
 
     fn start(goal: Goal, now: &Situation) -> Self {
         let deadline = stamp::deadline(now.clock, &goal.timeout);
-        Self { goal, deadline, first_frame: None, has_had_targets: false, ambiguity: None }
+        Self {
+            goal,
+            deadline,
+            first_frames: HashMap::new(),
+            has_had_targets: false,
+            ambiguity: None,
+        }
     }
 
     fn step(&mut self, now: &mut Situation) -> Step<Self> {
-        let step = if now.new_frame { self.see_frame(now) } else { Step::Going(None) };
+        let step = now.fresh.map_or(Step::Going(None), |camera| self.see_frame(now, camera));
         if matches!(step, Step::Going(_)) && now.clock >= self.deadline {
-            let cause = if now.latest.is_current {
-                "nothing was picked in time"
-            } else {
-                "no images arrive"
-            };
+            let cause =
+                if now.has_images() { "nothing was picked in time" } else { "no images arrive" };
             return Step::Aborted(self.outcome("timed_out", cause));
         }
         step
@@ -51,10 +58,13 @@ impl Task for Waiting {
 }
 
 impl Waiting {
-    fn see_frame(&mut self, now: &Situation) -> Step<Self> {
-        let (report, targets) = (&now.latest.report, &now.latest.around.targets);
-        let first_frame = self.first_frame.unwrap_or(report.time).min(report.time);
-        let waited = report.time - *self.first_frame.insert(first_frame);
+    fn see_frame(&mut self, now: &Situation, camera: usize) -> Step<Self> {
+        let Latest { report, around: Surroundings { targets, .. }, output, .. } =
+            &now.sights[camera].latest;
+        let first_frame =
+            self.first_frames.get(&camera).map_or(report.time, |first| first.min(report.time));
+        self.first_frames.insert(camera, first_frame);
+        let waited = report.time - first_frame;
         self.has_had_targets |= targets.iter().any(|target| self.offers(&target.name));
         if !self.has_had_targets && waited > TARGETS_DUE && !self.goal.targets.is_empty() {
             let cause = format!("none of {:?} is a target", self.goal.targets);
@@ -62,17 +72,23 @@ impl Waiting {
         }
 
         let asked = self.goal.face_id.clone();
-        let faces = report.faces.iter().filter(|face| asked.is_empty() || face.id == asked);
+        let is_asked = |face: &&FaceReport| asked.is_empty() || face.id == asked;
         // A look that was decided before the goal counts once it has lasted another dwell.
         let counts =
             |event: &&Event| event.time >= first_frame || waited >= now.settings.pick_dwell;
-        for event in faces.clone().filter_map(|face| face.outcome.as_ref()).filter(counts) {
+        for event in report
+            .faces
+            .iter()
+            .filter(is_asked)
+            .filter_map(|face| face.outcome.as_ref())
+            .filter(counts)
+        {
             let picked = event.target.as_ref().filter(|name| self.offers(name));
             if let Some(target) = picked.and_then(|name| targets.named(name).ok()) {
                 return Step::Succeeded(Outcome {
                     outcome: "picked".into(),
                     target: target.name.clone(),
-                    target_pose: now.latest.output.stamped(&target.pose),
+                    target_pose: output.stamped(&target.pose),
                     face_id: event.face.clone(),
                     probability: event.probability as f32,
                     ..Default::default()
@@ -87,11 +103,14 @@ impl Waiting {
         if self.ambiguity.is_some() && self.goal.end_if_ambiguous {
             return Step::Aborted(self.outcome("ambiguous", "the gaze fits more than one thing"));
         }
-        let offered = |face| {
+        let offered = |(face, targets)| {
             let mut attention = messages::attention(face, targets);
             attention.targets.retain(|target| self.offers(&target.name));
             attention
         };
+        let faces = now.sights.iter().flat_map(|Sight { latest, .. }| {
+            latest.report.faces.iter().filter(is_asked).map(|face| (face, &latest.around.targets))
+        });
         Step::Going(Some(Feedback { faces: faces.map(offered).collect() }))
     }
 

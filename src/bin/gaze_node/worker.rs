@@ -1,142 +1,141 @@
-//! Runs the pipeline on each image that it is handed, publishes the results, and answers planners.
+//! Runs the pipeline on the images that it is handed, publishes the results, and answers planners.
 
-use anyhow::{Context, Result};
-use prap_gaze::attention::{Attention, TargetFile};
-use prap_gaze::camera::{Camera, Frame};
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
 use prap_gaze::draw::annotated;
 use prap_gaze::gaze::CalibrationStore;
 use prap_gaze::perception::Perception;
 use prap_gaze::settings::Settings;
-use r2r::Node;
-use r2r::std_msgs::msg::Header;
+use r2r::Clock;
 
-use crate::image_message;
-use crate::log::{self, Warnings};
-use crate::mailbox::{Arrival, Mail, Mailbox, Picture};
-use crate::messages::OutputFrame;
+use crate::mailbox::{Arrival, Mail, Mailbox};
 use crate::outputs::Outputs;
 use crate::parameters::Parameters;
-use crate::scenery::Scenery;
+use crate::ros4hri::Ros4hri;
 use crate::services::Services;
-use crate::situation::{Latest, Situation};
+use crate::shared::Shared;
+use crate::sight::{Prepared, Sight};
+use crate::situation::Situation;
 use crate::tf::Tf;
-use crate::timeline::Timeline;
+use crate::{log, scenery};
+
+/// Mail and requests wake the thread at once; this bounds how late it notices a time-out.
+const IDLE_WAIT: Duration = Duration::from_millis(100);
 
 pub struct Worker {
-    parameters: Parameters,
-    perception: Perception,
-    attention: Attention,
-    store: CalibrationStore,
-    tf: Tf,
-    scenery: Scenery,
-    timeline: Timeline,
-    outputs: Outputs,
-    services: Services,
-    warnings: Warnings,
-    latest: Latest,
+    pub clock: Shared<Clock>,
+    pub parameters: Parameters,
+    pub mailbox: Mailbox,
+    pub perception: Perception,
+    pub sights: Vec<Sight>,
+    pub store: CalibrationStore,
+    pub tf: Tf,
+    pub outputs: Outputs,
+    pub ros4hri: Shared<Ros4hri>,
+    pub services: Services,
 }
 
 impl Worker {
-    pub fn new(node: &mut Node, parameters: Parameters, tf: Tf) -> Result<Self> {
-        let settings = parameters.current();
-        let scenery = Scenery::new(TargetFile::read(settings.targets_file.as_ref())?);
-        let perception = Perception::load(&settings)?;
-        r2r::log_info!(log::name(), "{}", perception.summary());
-        Ok(Self {
-            parameters,
-            perception,
-            attention: Attention::default(),
-            store: CalibrationStore::new(&settings)?,
-            tf,
-            scenery,
-            timeline: Timeline::default(),
-            outputs: Outputs::advertise(node)?,
-            services: Services::advertise(node)?,
-            warnings: Warnings::default(),
-            latest: Latest::default(),
-        })
-    }
-
-    pub fn run(mut self, mailbox: &Mailbox) -> Result<()> {
+    pub fn run(mut self) {
         loop {
-            let mail = mailbox.take();
-            self.handle(&mail)?;
-            if mail.stop {
-                return Ok(());
+            let Mail { images, targets, stop } = std::mem::take(&mut *self.mailbox.lock());
+            let (clock, settings) = (self.clock.now(), self.parameters.current());
+            if let Some((clock, message)) = targets {
+                let received = self
+                    .sights
+                    .iter_mut()
+                    .try_for_each(|sight| sight.scenery.receive(clock, &message));
+                received.unwrap_or_else(|error| scenery::refuse(&error));
             }
-        }
-    }
-
-    fn handle(&mut self, mail: &Mail) -> Result<()> {
-        let settings = self.parameters.current();
-        if let Some((clock, message)) = &mail.targets
-            && let Err(error) = self.scenery.receive(*clock, message)
-        {
-            self.warnings
-                .once(format!("new targets are refused, and the earlier ones stay: {error:#}"));
-        }
-        let (mut new_frame, mut blind) = (false, false);
-        if let Some(arrival) = &mail.image {
-            match self.process(arrival, &settings) {
-                Ok(()) => new_frame = true,
-                Err(error) => {
-                    self.warnings.once(format!("an image is skipped: {error:#}"));
-                    // A camera that sends nothing readable is as good as stalled.
-                    blind = arrival.clock - self.latest.clock > settings.camera_timeout;
+            if !settings.paused && !images.is_empty() {
+                self.process(&images, clock, &settings);
+            }
+            for index in 0..self.sights.len() {
+                let latest = &self.sights[index].latest;
+                // A camera that sends nothing readable is as good as stalled.
+                let stalled = (clock - latest.clock).abs() > settings.camera_timeout;
+                if latest.is_current && (stalled || stop || settings.paused) {
+                    self.sights[index].go_blind();
+                    survive(self.publish(index, None));
                 }
             }
+            self.serve(None, stop, clock, &settings);
+            if stop {
+                return;
+            }
+            std::thread::park_timeout(IDLE_WAIT);
         }
-        if (mail.stalled || mail.stop || blind) && self.latest.is_current {
-            self.latest.is_current = false;
-            self.latest.report.faces.clear();
-            self.outputs.looks(&self.latest.output, &self.attention.end_all(), None)?;
-            self.outputs.markers(&self.latest)?;
+    }
+
+    fn process(&mut self, images: &BTreeMap<usize, Arrival>, clock: f64, settings: &Settings) {
+        let started = Instant::now();
+        let prepare = |(index, arrival): (&usize, _)| {
+            Some((*index, self.sights[*index].prepare(arrival, settings)?))
+        };
+        let prepared: BTreeMap<_, _> = images.iter().filter_map(prepare).collect();
+        let sights = self.sights.iter_mut().enumerate();
+        let mut shots: Vec<_> = sights
+            .filter_map(|(index, sight)| Some((&mut sight.tracker, prepared.get(&index)?.shot())))
+            .collect();
+        // libtorch panics when a GPU runs out of memory, which may pass.
+        let perceive =
+            AssertUnwindSafe(|| self.perception.next_frames(&mut shots, settings.reach()));
+        let faces = match catch_unwind(perceive)
+            .unwrap_or_else(|_| Err(anyhow!("the network failed; see standard error")))
+        {
+            Ok(faces) => faces,
+            Err(error) => {
+                return prepared.keys().for_each(|index| self.sights[*index].skip(&error));
+            }
+        };
+        for ((&index, prepared), faces) in prepared.iter().zip(faces) {
+            let arrival = &images[&index];
+            let first = (index > 0).then(|| self.sights[0].latest.header.frame_id.clone());
+            let frames = self.tf.for_image(&arrival.picture.header, first.as_deref(), settings);
+            self.sights[index].attend(arrival, prepared, faces, &frames, settings);
+            survive(self.publish(index, Some(prepared)));
+            let mut health = self.sights[index].health.lock();
+            health.latencies.push(arrival.received.elapsed());
+            health.work += started.elapsed();
+            drop(health);
+            self.serve(Some(index), false, clock, settings);
         }
-        self.services.serve(&mut Situation {
-            clock: mail.clock,
-            latest: &self.latest,
-            new_frame,
-            stopping: mail.stop,
-            attention: &mut self.attention,
-            settings: &settings,
-            tf: &self.tf,
-            store: &self.store,
+    }
+
+    /// A camera's latest results. Without an image, it has just gone blind.
+    fn publish(&mut self, index: usize, image: Option<&Prepared>) -> Result<()> {
+        let latest = &self.sights[index].latest;
+        self.outputs.looks(&self.sights, index)?;
+        if image.is_some() {
+            self.outputs.faces(latest, index)?;
+        }
+        self.ros4hri.lock().publish(&self.sights, index, image)?;
+        self.outputs.markers(&self.sights)?;
+        let Some(Prepared { frame, camera, .. }) = image else { return Ok(()) };
+        self.outputs.debug_image(&latest.header, index, || {
+            annotated(frame, camera, &latest.report.faces, &latest.around.targets)
         })
     }
 
-    fn process(&mut self, arrival: &Arrival, settings: &Settings) -> Result<()> {
-        let (header, frame) = decode(&arrival.picture)?;
-        let calibration = arrival.calibration.as_ref().context("no camera_info has arrived");
-        let camera = calibration.and_then(|known| known.camera(frame.size())).unwrap_or_else(|cause| {
-            let fov = settings.camera_fov_deg;
-            self.warnings.once(format!("{cause}; assuming a field of view of {fov}° (camera_fov_deg), so distances are rough"));
-            Camera::with_field_of_view(frame.size(), fov)
-        });
-
-        let (time, clock) = (self.timeline.time_of(&header.stamp, arrival.clock), arrival.clock);
-        let faces = self.perception.next_frame(&frame, &camera, time, settings.max_distance)?;
-        let frames = self.tf.for_image(header, settings);
-        let around = self.scenery.for_image(&frames, clock, settings, &mut self.warnings);
-        let output = frames.output(&settings.output_frame).unwrap_or_else(|error| {
-            self.warnings.once(format!("results stay in the camera's frame for now: {error}"));
-            OutputFrame { header: header.clone(), ..Default::default() }
-        });
-        let report = self.attention.update(time, faces, &around, settings);
-        self.latest =
-            Latest { header: header.clone(), clock, report, around, output, is_current: true };
-
-        let Latest { report, around, output, .. } = &self.latest;
-        self.outputs.looks(output, &report.events, self.attention.looker())?;
-        self.outputs.faces(&self.latest)?;
-        self.outputs.markers(&self.latest)?;
-        self.outputs
-            .debug_image(header, || annotated(&frame, &camera, &report.faces, &around.targets))
+    fn serve(&mut self, fresh: Option<usize>, stopping: bool, clock: f64, settings: &Settings) {
+        let (sights, tf, store) = (&mut self.sights, &self.tf, &self.store);
+        survive(self.services.serve(&mut Situation {
+            clock,
+            sights,
+            fresh,
+            stopping,
+            settings,
+            tf,
+            store,
+        }));
     }
 }
 
-fn decode(picture: &Picture) -> Result<(&Header, Frame)> {
-    Ok(match picture {
-        Picture::Compressed(image) => (&image.header, Frame::decode(&image.data)?),
-        Picture::Raw(image) => (&image.header, image_message::decode(image)?),
-    })
+fn survive(published: Result<()>) {
+    if let Err(error) = published {
+        log::problem(format!("a message was not sent: {error:#}"));
+    }
 }

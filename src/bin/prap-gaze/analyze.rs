@@ -17,15 +17,17 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use crate::inputs::{Kind, create, expand, refuse_overwriting};
 use crate::options::{Options, WrongCall};
 use crate::progress::Progress;
-use crate::source::{Frames, Line, Perceived, Source};
+use crate::source::{BagTopics, Frames, Line, Perceived, Source};
 
 #[derive(clap::Args)]
 pub struct Analyze {
-    /// Pictures, folders of pictures, videos, cameras, or JSON Lines that analyze wrote
+    /// Pictures, folders of pictures, videos, cameras, rosbag2 recordings, or JSON Lines that analyze wrote
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    topics: BagTopics,
     /// A YAML file of the objects that can be picked
     #[arg(long, value_name = "FILE")]
     targets: Option<PathBuf>,
@@ -60,7 +62,7 @@ impl Analyze {
             .chain(&self.options.config);
         refuse_overwriting(self.output.iter().chain(renders.iter().flatten()), read)?;
 
-        let mut source = Source::for_inputs(&files, &self.options, &settings)?;
+        let mut source = Source::for_inputs(&files, &self.options, &self.topics, &settings)?;
         let out: Box<dyn Write> = match &self.output {
             Some(path) => Box::new(create(path)?),
             None => Box::new(std::io::stdout()),
@@ -103,14 +105,14 @@ impl Analyze {
                 anyhow!("--render needs pictures, and JSON Lines hold none").context(WrongCall)
             );
         }
-        if self.inputs.len() == 1 && !self.inputs[0].is_dir() && !render.is_dir() {
+        if self.inputs.len() == 1 && files == self.inputs && !render.is_dir() {
             return Ok(vec![Some(render.clone())]);
         }
         let mut taken = std::collections::HashSet::new();
         let in_folder = |file: &PathBuf| {
             let path = render.join(file.file_name().unwrap_or_default());
             let path =
-                if Kind::of(file) == Kind::Video { path.with_extension("mp4") } else { path };
+                if Kind::of(file) != Kind::Picture { path.with_extension("mp4") } else { path };
             match taken.insert(path.clone()) {
                 true => Ok(Some(path)),
                 false => Err(anyhow!("two inputs would both be rendered to {}", path.display())

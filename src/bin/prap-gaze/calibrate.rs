@@ -9,7 +9,7 @@ use prap_gaze::attention::Surroundings;
 use prap_gaze::gaze::{Calibration, CalibrationStore, KnownLook};
 
 use crate::options::{Options, WrongCall};
-use crate::source::Source;
+use crate::source::{BagTopics, Source};
 
 #[derive(clap::Args)]
 pub struct Calibrate {
@@ -33,6 +33,8 @@ pub struct Calibrate {
     targets: Option<PathBuf>,
     #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    topics: BagTopics,
 }
 
 struct Wanted<'a> {
@@ -48,8 +50,12 @@ impl Calibrate {
         let around = Options::surroundings(self.targets.as_deref(), &settings)?;
         let wanted = self.wanted(&around).context(WrongCall)?;
         let store = CalibrationStore::new(&settings)?;
-        let mut source =
-            Source::for_inputs(wanted.iter().map(|look| look.file), &self.options, &settings)?;
+        let mut source = Source::for_inputs(
+            wanted.iter().map(|look| look.file),
+            &self.options,
+            &self.topics,
+            &settings,
+        )?;
 
         let mut looks = Vec::new();
         for wanted in &wanted {

@@ -8,7 +8,7 @@ use prap_gaze::evaluation::{Metrics, read_labels};
 use prap_gaze::perception::Perception;
 
 use crate::inputs::{create, refuse_overwriting};
-use crate::options::Options;
+use crate::options::{NO_CAMERA, Options, warn_of_assumption};
 use crate::progress::Progress;
 
 #[derive(clap::Args)]
@@ -41,6 +41,9 @@ impl Evaluate {
         let settings = self.options.settings()?;
         let labels = read_labels(&self.dataset, self.split.as_deref())?;
         let camera = self.options.camera(&settings)?;
+        if !self.options.gives_camera() {
+            warn_of_assumption(NO_CAMERA, &camera);
+        }
         let mut perception = Perception::load(&settings)?;
         eprintln!("{}", perception.summary());
         let mut details = self.output.as_deref().map(create).transpose()?;

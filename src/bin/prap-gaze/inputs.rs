@@ -14,6 +14,8 @@ pub enum Kind {
     Picture,
     /// JSON Lines that `analyze` wrote.
     Recording,
+    /// A rosbag2 recording: an MCAP file, or its folder.
+    Bag,
     /// Or a camera.
     Video,
 }
@@ -21,10 +23,12 @@ pub enum Kind {
 impl Kind {
     pub fn of(path: &Path) -> Self {
         match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
-            "jpg" | "jpeg" | "png" | "bmp" | "tif" | "tiff" | "webp" | "pgm" | "ppm" => {
-                Self::Picture
-            }
+            // The last two, so that they are refused by name and not passed over in a folder.
+            "jpg" | "jpeg" | "png" | "bmp" | "tif" | "tiff" | "webp" | "pgm" | "ppm" | "heic"
+            | "avif" => Self::Picture,
             "jsonl" | "ndjson" | "json" => Self::Recording,
+            "mcap" => Self::Bag,
+            _ if path.join("metadata.yaml").is_file() => Self::Bag,
             _ => Self::Video,
         }
     }
@@ -32,7 +36,7 @@ impl Kind {
 
 /// The path itself, or for a folder its pictures in order of name.
 pub fn expand(path: &Path) -> Result<Vec<PathBuf>> {
-    if !path.is_dir() {
+    if !path.is_dir() || Kind::of(path) == Kind::Bag {
         return Ok(vec![path.to_owned()]);
     }
     let entries =
@@ -53,8 +57,12 @@ pub fn refuse_overwriting<'a>(
 ) -> Result<()> {
     let identity = |path: &PathBuf| path.metadata().ok().map(|file| (file.dev(), file.ino()));
     let existing: Vec<_> = outputs.filter_map(identity).collect();
-    for input in inputs {
-        if identity(input).is_some_and(|file| existing.contains(&file)) {
+    let inside = |input: &PathBuf| {
+        input.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+    };
+    // A folder here is a recording, whose parts are inputs too.
+    for input in inputs.flat_map(|input| inside(input).chain([input.clone()])) {
+        if identity(&input).is_some_and(|file| existing.contains(&file)) {
             return Err(anyhow!("{} is an input, and would be overwritten", input.display())
                 .context(WrongCall));
         }

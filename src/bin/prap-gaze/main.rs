@@ -20,6 +20,7 @@ use options::WrongCall;
 #[command(name = "prap-gaze", version)]
 enum Command {
     /// Write faces, gaze rays and events as one JSON line a frame
+    #[command(after_long_help = prap_gaze::settings::help())]
     Analyze(analyze::Analyze),
     /// Learn one person's error from a few looks at known points
     Calibrate(calibrate::Calibrate),

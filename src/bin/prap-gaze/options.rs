@@ -37,21 +37,21 @@ impl Options {
     pub fn settings(&self) -> Result<Settings> {
         let fov = self.fov.map(|degrees| ("camera_fov_deg".to_owned(), degrees.into()));
         let typed = self.set.iter().cloned().chain(fov);
-        let mut settings = Settings::default();
-        if let Some(path) = &self.config {
-            let mut changes = read_parameter_file(path)?;
-            // As in the node: the file may hold other nodes' parameters under /**.
-            changes.retain(|(name, _)| {
-                Parameter::is_live(name).inspect_err(|error| eprintln!("ignored: {error}")).is_ok()
-            });
-            // As a whole, because --set may mend what the file alone gets wrong.
-            if let Ok(both) = settings.with(changes.iter().cloned().chain(typed.clone())) {
-                return Ok(both);
+        let Some(path) = &self.config else {
+            return Settings::default().with(typed).context(WrongCall);
+        };
+        let mut in_file = read_parameter_file(path)?;
+        // As in the node: the file may hold other nodes' parameters under /**.
+        in_file.retain(|(name, _)| {
+            Parameter::is_live(name).inspect_err(|error| eprintln!("ignored: {error}")).is_ok()
+        });
+        // As a whole, because --set may mend what the file alone gets wrong.
+        Settings::default().with(in_file.iter().cloned().chain(typed)).map_err(|error| {
+            match Settings::default().with(in_file) {
+                Ok(_) => error.context(WrongCall),
+                Err(_) => error.context(format!("cannot use {}", path.display())),
             }
-            settings =
-                settings.with(changes).with_context(|| format!("cannot use {}", path.display()))?;
-        }
-        settings.with(typed).context(WrongCall)
+        })
     }
 
     /// With the targets of this file, or else of `targets_file`.
@@ -75,15 +75,19 @@ impl Options {
     pub fn camera(&self, settings: &Settings) -> Result<CameraSource> {
         Ok(match &self.camera {
             Some(path) => CameraSource::Calibrated(Camera::from_file(path)?),
-            None => {
-                if self.fov.is_none() {
-                    eprintln!(
-                        "no --camera or --fov: assuming a field of view of {}°",
-                        settings.camera_fov_deg
-                    );
-                }
-                CameraSource::FieldOfView(settings.camera_fov_deg)
-            }
+            None => CameraSource::FieldOfView(settings.camera_fov_deg),
         })
+    }
+
+    pub fn gives_camera(&self) -> bool {
+        self.camera.is_some() || self.fov.is_some()
+    }
+}
+
+pub const NO_CAMERA: &str = "no --camera or --fov";
+
+pub fn warn_of_assumption(cause: &str, camera: &CameraSource) {
+    if let CameraSource::FieldOfView(degrees) = camera {
+        eprintln!("{cause}: assuming a field of view of {degrees}°");
     }
 }

@@ -3,16 +3,18 @@
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
+use prap_gaze::bag::{BagImage, BagReader};
 use prap_gaze::camera::{Camera, CameraSource, Frame};
+use prap_gaze::faces::{FaceTracker, Reach, Shot};
 use prap_gaze::perception::Perception;
 use prap_gaze::report::FrameReport;
 use prap_gaze::settings::Settings;
-use prap_gaze::video::VideoReader;
+use prap_gaze::video::{USUAL_RATE, VideoReader};
 use serde::{Deserialize, Serialize};
 
 use crate::inputs::Kind;
-use crate::options::Options;
+use crate::options::{NO_CAMERA, Options, warn_of_assumption};
 
 /// One line of `analyze`'s output.
 #[derive(Serialize, Deserialize)]
@@ -33,10 +35,20 @@ pub struct Perceived {
 }
 
 pub struct Frames<'a> {
-    /// An error in a recording spoils one line; in a video it is the last item.
+    /// An error in a recording or a bag spoils one item; in a video it is the last item.
     pub items: Box<dyn Iterator<Item = Result<Perceived>> + 'a>,
     /// Frames a second, for a video.
     pub rate: Option<f64>,
+}
+
+#[derive(Clone, clap::Args)]
+pub struct BagTopics {
+    /// The image topic, in a rosbag2 recording with several
+    #[arg(long, value_name = "TOPIC")]
+    topic: Option<String>,
+    /// The topic with aligned depth, in a rosbag2 recording
+    #[arg(long, value_name = "TOPIC")]
+    depth: Option<String>,
 }
 
 pub struct Source {
@@ -46,47 +58,78 @@ pub struct Source {
 
 struct Vision {
     camera: CameraSource,
+    /// Whether the user gave the camera, which then wins over a bag's own.
+    is_given: bool,
+    /// Whether it has been said that the camera is only assumed.
+    has_warned: bool,
+    topics: BagTopics,
     perception: Perception,
-    max_distance: f64,
+    tracker: FaceTracker,
+    reach: Reach,
 }
 
 impl Source {
     pub fn for_inputs(
         inputs: impl IntoIterator<Item = impl AsRef<Path>>,
         options: &Options,
+        topics: &BagTopics,
         settings: &Settings,
     ) -> Result<Self> {
         if inputs.into_iter().all(|input| Kind::of(input.as_ref()) == Kind::Recording) {
             return Ok(Self { vision: None });
         }
-        let (camera, perception) = (options.camera(settings)?, Perception::load(settings)?);
-        eprintln!("{}", perception.summary());
-        Ok(Self {
-            vision: Some(Vision { camera, perception, max_distance: settings.max_distance }),
-        })
+        let vision = Vision {
+            camera: options.camera(settings)?,
+            is_given: options.gives_camera(),
+            has_warned: false,
+            topics: topics.clone(),
+            perception: Perception::load(settings)?,
+            tracker: FaceTracker::for_camera(0),
+            reach: settings.reach(),
+        };
+        eprintln!("{}", vision.perception.summary());
+        Ok(Self { vision: Some(vision) })
     }
 
     pub fn open<'a>(&'a mut self, path: &'a Path) -> Result<Frames<'a>> {
-        match (Kind::of(path), &mut self.vision) {
-            (Kind::Picture, Some(vision)) => {
-                let mut seen = vision.see(path, 0, 0.0, Frame::read(path)?)?;
+        let Some(vision) = self.vision.as_mut().filter(|_| Kind::of(path) != Kind::Recording)
+        else {
+            return recording(path);
+        };
+        vision.tracker = FaceTracker::for_camera(0);
+        match Kind::of(path) {
+            Kind::Picture => {
+                let mut seen = vision.see(path, 0, bare(0.0, Frame::read(path)?))?;
                 seen.line.still = true;
                 Ok(Frames { items: Box::new([Ok(seen)].into_iter()), rate: None })
             }
-            (Kind::Video, Some(vision)) => vision.video(path),
-            _ => recording(path),
+            Kind::Bag => vision.bag(path),
+            _ => vision.video(path),
         }
     }
 }
 
+fn bare(time: f64, frame: Frame) -> BagImage {
+    BagImage { time, frame, camera: Err(anyhow!(NO_CAMERA)), depth: None }
+}
+
 impl Vision {
-    fn see(&mut self, path: &Path, index: u64, time: f64, frame: Frame) -> Result<Perceived> {
-        let source = path.display().to_string();
-        if index == 0 {
-            self.perception.restart();
-        }
-        let camera = self.camera.for_size(frame.size()).with_context(|| source.clone())?;
-        let faces = self.perception.next_frame(&frame, &camera, time, self.max_distance)?;
+    fn see(&mut self, path: &Path, index: u64, image: BagImage) -> Result<Perceived> {
+        let (BagImage { time, frame, camera, depth }, source) = (image, path.display().to_string());
+        let camera = match camera {
+            Ok(own) if !self.is_given => own,
+            other => {
+                if let Err(cause) = other
+                    && !self.is_given
+                    && !std::mem::replace(&mut self.has_warned, true)
+                {
+                    warn_of_assumption(&cause.to_string(), &self.camera);
+                }
+                self.camera.for_size(frame.size()).with_context(|| source.clone())?
+            }
+        };
+        let shot = Shot { frame: &frame, camera: &camera, depth: depth.as_ref(), time };
+        let faces = self.perception.next_frame(&mut self.tracker, shot, self.reach)?;
         let report = FrameReport { time, faces, events: Vec::new() };
         let line = Line { source: Some(source), frame: Some(index), still: false, report };
         Ok(Perceived { line, pixels: Some((frame, camera)) })
@@ -100,12 +143,25 @@ impl Vision {
                 return None;
             }
             let read = reader.read().with_context(|| format!("cannot read {}", path.display()));
-            let seen =
-                read.transpose()?.and_then(|(time, frame)| self.see(path, index, time, frame));
+            let seen = read
+                .transpose()?
+                .and_then(|(time, frame)| self.see(path, index, bare(time, frame)));
             failed = seen.is_err();
             Some(seen)
         };
         Ok(Frames { items: Box::new((0..).map_while(next)), rate })
+    }
+
+    fn bag<'a>(&'a mut self, path: &'a Path) -> Result<Frames<'a>> {
+        let about = move || format!("cannot read {}", path.display());
+        let reader =
+            BagReader::open(path, self.topics.topic.as_deref(), self.topics.depth.as_deref())
+                .with_context(about)?;
+        let rate = Some(reader.rate.unwrap_or(USUAL_RATE));
+        let see = move |(image, index): (Result<_>, u64)| {
+            self.see(path, index, image.with_context(about)?)
+        };
+        Ok(Frames { items: Box::new(reader.zip(0..).map(see)), rate })
     }
 }
 

@@ -1,0 +1,86 @@
+//! When and where the detector looks. Turns follow the stamps, so the same frames give the same ids.
+
+use super::detector::Window;
+
+/// The width of the detector's box on an adult, in metres.
+const FACE_WIDTH: f64 = 0.14;
+/// Below this, in pixels, there are no landmarks to be had.
+const SMALLEST_FACE: f64 = 20.0;
+/// Seconds for one pass over the windows with near faces, and over all others. With a frame's
+/// interval added they stay under 0.3 s and 1 s.
+const NEAR_PERIOD: f64 = 0.25;
+const FAR_PERIOD: f64 = 0.9;
+
+/// How far from the camera faces are searched for, in metres.
+#[derive(Clone, Copy, Debug)]
+pub struct Reach {
+    /// Up to here a new face is found quickly.
+    pub near: f64,
+    pub far: f64,
+}
+
+/// The search between two frames.
+pub struct Search {
+    near: Vec<Window>,
+    far: Vec<Window>,
+    whole: Window,
+    /// The last frame's time. Without one, everything is due.
+    since: Option<f64>,
+    time: f64,
+}
+
+impl Search {
+    pub fn new(size: [u32; 2], focal: f64, reach: Reach, since: Option<f64>, time: f64) -> Self {
+        let covering =
+            |metres: f64| Window::covering(size, (focal * FACE_WIDTH / metres).max(SMALLEST_FACE));
+        let (near, mut far) = (covering(reach.near.min(reach.far)), covering(reach.far));
+        let whole = far[0];
+        far.retain(|window| !near.contains(window));
+        far.push(whole.zoomed_out());
+        Self { near, far, whole, since, time }
+    }
+
+    /// The same search, with all windows due.
+    pub fn at_once(self) -> Self {
+        Self { since: None, ..self }
+    }
+
+    /// The windows whose turn has come. `hurry` makes that all with near faces.
+    pub fn due(&self, hurry: bool) -> Vec<Window> {
+        let near =
+            if hurry { self.near.clone() } else { self.taking_turns(&self.near, NEAR_PERIOD, 0.5) };
+        [near, self.taking_turns(&self.far, FAR_PERIOD, 0.25)].concat()
+    }
+
+    /// Windows in which to try these other quarter turns, for a camera that is not upright.
+    pub fn probes(&self, turns: &[u8]) -> Vec<(Window, u8)> {
+        let mut probes: Vec<_> = turns.iter().map(|turn| (self.whole, *turn)).collect();
+        // Smaller faces get one window and one turn a period.
+        let tiles: Vec<_> =
+            self.near.iter().chain(&self.far).filter(|tile| **tile != self.whole).collect();
+        let round = (self.time / FAR_PERIOD).floor().abs() as usize;
+        if let Some(turn) = turns.get(round % turns.len().max(1)) {
+            probes.push((*tiles[round / turns.len() % tiles.len()], *turn));
+        }
+        self.taking_turns(&probes, FAR_PERIOD, 0.7)
+    }
+
+    pub fn is_near_turn(&self) -> bool {
+        self.has_turn(NEAR_PERIOD, 0.2)
+    }
+
+    pub fn is_far_turn(&self) -> bool {
+        self.has_turn(FAR_PERIOD, 0.1)
+    }
+
+    /// Spread over the period, so that no frame pays for many.
+    fn taking_turns<T: Copy>(&self, all: &[T], period: f64, phase: f64) -> Vec<T> {
+        let due = |index: &usize| self.has_turn(period, (*index as f64 + phase) / all.len() as f64);
+        (0..all.len()).filter(due).map(|index| all[index]).collect()
+    }
+
+    fn has_turn(&self, period: f64, phase: f64) -> bool {
+        let round = |time: f64| (time / period - phase).floor();
+        self.since.is_none_or(|since| round(since) != round(self.time))
+    }
+}

@@ -1,0 +1,4 @@
+cmake_minimum_required(VERSION 3.20)
+project(hri_msgs)
+include(../interfaces.cmake)
+ament_package()

@@ -1,0 +1,12 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>hri_msgs</name>
+  <version>0.0.0</version>
+  <description>A stand-in with the types of hri_msgs that prap_gaze writes.</description>
+  <maintainer email="maintainers@example.com">prap_gaze maintainers</maintainer>
+  <license>Apache-2.0</license>
+  <member_of_group>rosidl_interface_packages</member_of_group>
+  <export>
+    <build_type>ament_cmake</build_type>
+  </export>
+</package>

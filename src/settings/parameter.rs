@@ -86,15 +86,15 @@ impl Parameter {
         let mut set = || {
             match &self.field {
                 Field::Number(place, range) => {
-                    *place(settings) = value.as_f64().filter(|n| range.contains(n))?
+                    *place(settings) = number(value).filter(|n| range.contains(n))?
                 }
                 Field::Flag(place) => *place(settings) = flag(value)?,
                 Field::Topics(place) => *place(settings) = topics(value)?,
                 Field::Choice(place, choices) => {
-                    *place(settings) =
-                        value.as_str().filter(|text| choices.contains(text))?.to_owned();
+                    let text = value.as_str()?.trim().to_lowercase();
+*place(settings) = choices.contains(&text.as_str()).then_some(text)?;
                 }
-                Field::Text(place) => *place(settings) = value.as_str()?.to_owned(),
+                Field::Text(place) => *place(settings) = value.as_null().map_or(value.as_str(), |()| Some(""))?.to_owned(),
             }
             Some(())
         };
@@ -104,6 +104,11 @@ impl Parameter {
             format!("{} is {}, but must be {number}{}", self.name, shown.trim(), self.allowed())
         })
     }
+}
+
+/// Also in quotes, as a launch file's substitutions give it.
+fn number(value: &Value) -> Option<f64> {
+value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())
 }
 
 /// With the words that ROS's own reader of parameter files takes for truth values.

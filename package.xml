@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>prap_gaze</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Tells a robot where people look: gaze rays, eye contact and objects picked by gaze.</description>
   <maintainer email="maintainers@example.com">prap_gaze maintainers</maintainer>
   <license>Apache-2.0</license>
@@ -15,6 +15,7 @@
   <depend>builtin_interfaces</depend>
   <depend>diagnostic_msgs</depend>
   <depend>geometry_msgs</depend>
+  <depend>libhdf5-dev</depend>
   <depend>libopencv-dev</depend>
   <depend>rcl</depend>
   <depend>rcl_action</depend>

@@ -2,6 +2,15 @@
 
 set(PRAP_GAZE_FEATURES "ros,train" CACHE STRING "Cargo features; 'ros' leaves the trainer out")
 set(bin ${CMAKE_CURRENT_BINARY_DIR})
+set(features ${PRAP_GAZE_FEATURES})
+set(executables gaze_node gaze_demo prap-gaze)
+if(features MATCHES train)
+  list(APPEND executables prap-gaze-net)
+  find_package(HDF5 QUIET COMPONENTS C)
+  if(HDF5_FOUND)
+    string(APPEND features ,hdf5)
+  endif()
+endif()
 
 # Optimised unless a debug build is asked for by name: colcon sets no build type of its own.
 if(CMAKE_BUILD_TYPE STREQUAL "Debug")
@@ -35,10 +44,10 @@ configure_file(cmake/cargo.sh.in cargo.sh @ONLY
 
 add_custom_target(cargo ALL
   COMMAND ${bin}/cargo.sh build --locked --profile ${cargo_profile}
-    --no-default-features --features ${PRAP_GAZE_FEATURES}
+    --no-default-features --features ${features}
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} USES_TERMINAL)
 add_dependencies(cargo ${PROJECT_NAME}__rosidl_generator_c ${PROJECT_NAME}__rosidl_typesupport_c
   ${PROJECT_NAME}__rosidl_typesupport_introspection_c)
 
-install(PROGRAMS ${cargo_output}/gaze_node ${cargo_output}/prap-gaze ${cargo_output}/gaze_demo
-  DESTINATION lib/${PROJECT_NAME})
+list(TRANSFORM executables PREPEND ${cargo_output}/)
+install(PROGRAMS ${executables} DESTINATION lib/${PROJECT_NAME})

@@ -62,7 +62,7 @@ else()
   unpack_wheel(${openvino_wheel} openvino/libs/* *.dist-info/licenses/*)
   file(GLOB libraries ${unpacked}/openvino/libs/lib*.so*)
   list(FILTER libraries INCLUDE REGEX
-    "/lib(openvino\\.|openvino_c\\.|[^/]*cpu_plugin|[^/]*lite_frontend|tbb|hwloc|arm_compute)[^/]*$")
+    "/lib(openvino\\.|openvino_c\\.|[^/]*cpu_plugin|[^/]*(lite|ir)_frontend|tbb|hwloc|arm_compute)[^/]*$")
   file(COPY ${libraries} ${unpacked}/openvino-2026.0.0.dist-info/licenses DESTINATION ${runtime})
   file(CREATE_LINK libopenvino_c.so.2600 ${runtime}/libopenvino_c.so SYMBOLIC)
 endif()

@@ -52,8 +52,9 @@ fn main() -> Result<()> {
         let facing = (-Vector3::z()).slerp(&(aim(time, 0.6) - EYES).normalize(), HEAD_SHARE);
         let place = Placement::new(&head, EYES, &facing);
         let scene = Scene::plain(place.in_head(aim(time, 0.1)));
-        let mut picture =
-            render(&model, &head, &scene, &place.viewpoint(camera.focal(), SIZE))?.to_bgr()?;
+        let mut picture = render(&model, &head, &scene, &place.viewpoint(camera.focal(), SIZE))
+            .to_frame()?
+            .to_bgr()?;
 
         let table = Rect::new(0, TABLE_EDGE, SIZE[0] as i32, SIZE[1] as i32);
         imgproc::rectangle(

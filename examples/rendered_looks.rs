@@ -41,7 +41,7 @@ fn main() -> Result<()> {
                 break scene;
             }
         };
-        render(&model, head, &scene, &from)?.write(&file)?;
+        render(&model, head, &scene, &from).to_frame()?.write(&file)?;
     }
     Ok(())
 }

@@ -53,7 +53,7 @@ build_package() {
 # A ROS that the shell has sourced must not mix with this one.
 unset PYTHONPATH LD_LIBRARY_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH RMW_IMPLEMENTATION
 export PATH=$prefix/bin:$PATH:$HOME/.cargo/bin:$root/.pixi/envs/compilers/bin
-export CONDA_PREFIX=$prefix AMENT_PREFIX_PATH=$prefix LIBTORCH=$prefix LIBCLANG_PATH=$prefix/lib
+export CONDA_PREFIX=$prefix AMENT_PREFIX_PATH=$prefix LIBTORCH=$prefix HDF5_DIR=$prefix LIBCLANG_PATH=$prefix/lib
 export ROS_DISTRO=jazzy ROS_VERSION=2 _ROS_WHEELS_BOOTSTRAP_COMPLETE=1
 export RUSTFLAGS="-C link-arg=-Wl,-rpath,$prefix/lib"
 

@@ -6,33 +6,32 @@ use anyhow::Result;
 
 use crate::camera::{Camera, Frame};
 use crate::faces::{Face, FaceFinder, FaceTracker, Reach, Shot};
-use crate::gaze::{self, Gaze};
-use crate::network::{DeviceChoice, Model};
+use crate::gaze::{self, Gaze, Predictor};
+use crate::network::{DeviceChoice, device_name};
 use crate::report::FaceReport;
 use crate::settings::Settings;
 
 /// The models. What is known from a camera's earlier frames is in its [`FaceTracker`].
 pub struct Perception {
     finder: FaceFinder,
-    model: Model,
+    pub predictor: Predictor,
     weights: PathBuf,
 }
 
 impl Perception {
     pub fn load(settings: &Settings) -> Result<Self> {
         let device = settings.device.parse::<DeviceChoice>()?.resolve()?;
-        // Its thread pool costs more than it saves on pictures the size of a face.
-        opencv::core::set_num_threads(1)?;
+
         let weights = settings.weights()?;
-        Ok(Self { model: Model::load(&weights, device)?, finder: FaceFinder::load()?, weights })
+        Ok(Self {
+            predictor: Predictor::load(&weights, device)?,
+            finder: FaceFinder::load()?,
+            weights,
+        })
     }
 
-    /// As the parameter `device` would name it.
     pub fn device(&self) -> String {
-        match self.model.device() {
-            tch::Device::Cuda(index) => format!("cuda:{index}"),
-            _ => "cpu".to_owned(),
-        }
+        device_name(self.predictor.device())
     }
 
     /// Which network runs where, for the log.
@@ -46,11 +45,6 @@ impl Perception {
         shots: &mut [(&mut FaceTracker, Shot)],
         reach: Reach,
     ) -> Result<Vec<Vec<FaceReport>>> {
-        // More threads make a network this small no faster, and take a robot's other cores.
-        // The setting belongs to the calling thread, and changing it empties libtorch's caches.
-        if tch::get_num_threads() != 1 {
-            tch::set_num_threads(1);
-        }
         let track = |(tracker, shot): &mut (&mut FaceTracker, Shot)| {
             tracker.update(&mut self.finder, shot, reach)
         };
@@ -59,7 +53,8 @@ impl Perception {
             .iter()
             .zip(&*shots)
             .flat_map(|(faces, (_, shot))| faces.iter().map(move |face| (shot, &face.head)));
-        let mut gazes = gaze::estimate(&self.model, &heads.collect::<Vec<_>>())?.into_iter();
+        let mut gazes =
+            gaze::estimate(&mut self.predictor, &heads.collect::<Vec<_>>())?.into_iter();
         Ok(faces
             .into_iter()
             .map(|faces| faces.into_iter().zip(&mut gazes).map(report).collect())

@@ -21,8 +21,12 @@ pub fn read<F: DeserializeOwned, T>(
         let text = String::from_utf8(bytes).context("it is not UTF-8 text")?;
         // OpenCV's first line is not valid YAML.
         let text = text.trim_start_matches('\u{feff}').trim_start_matches("%YAML:1.0");
-        let unseen = if text.contains(['\t', '\u{a0}']) { " (it holds tabs or no-break spaces, which YAML does not take for spaces)" } else { "" };
-convert(serde_yaml::from_str(text).map_err(|error| anyhow!("{error}{unseen}"))?)
+        let unseen = if text.contains(['\t', '\u{a0}']) {
+            " (it holds tabs or no-break spaces, which YAML does not take for spaces)"
+        } else {
+            ""
+        };
+        convert(serde_yaml::from_str(text).map_err(|error| anyhow!("{error}{unseen}"))?)
     };
     parse().with_context(|| format!("cannot use {}", path.display()))
 }

@@ -1,7 +1,8 @@
 //! Personal calibration, on made-up errors, and its files.
 
 use nalgebra::{Point3, Vector3};
-use prap_gaze::gaze::{Angles, Calibration, CalibrationStore, KnownLook};
+use prap_gaze::gaze::{Calibration, CalibrationStore, KnownLook};
+use prap_gaze::network::Angles;
 use prap_gaze::report::FaceReport;
 use prap_gaze::settings::Settings;
 use rand::prelude::*;

@@ -180,9 +180,11 @@ fn weights_files() {
         let span = *[550, 550, 12_000, usize::MAX].choose(random).unwrap();
         std::fs::write(&file, damaged(&whole, span, random))?;
         let model = Model::load(file.path(), Device::Cpu)?;
-        let input = &model.description.normalization;
-        let pixels = vec![0.5; input.size[0] as usize * input.size[1] as usize * input.channels()];
-        assert_eq!(model.predict(&pixels).expect("weights that load can be run").len(), 1);
+        let pixels = vec![0.5; model.description.normalization.samples()];
+        assert_eq!(
+            model.predict(&pixels, tch::Kind::Float).expect("weights that load can be run").len(),
+            1
+        );
         Ok(())
     });
 }

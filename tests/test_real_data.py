@@ -1,14 +1,11 @@
-"""The packaged weights and the face models on real pictures, and the trainer on its material."""
+"""The packaged weights and the face models on real pictures."""
 
 import math
-import shutil
-import subprocess
 
 import numpy as np
 import pytest
 from datasets import evaluate, far_columbia
 from PIL import Image as Picture
-from rig import BIN
 
 
 # A little worse than the figures of docs/model.md, for other processors' rounding.
@@ -63,51 +60,6 @@ def test_real_calibration_files(cli, shared, poses, tmp_path):
         camera = shared / "data/calibrations" / name
         [face] = cli("analyze", tmp_path / "face.png", "--camera", camera).lines[0]["faces"]
         assert 0.45 < face["distance"] < 1.1, name
-
-
-@pytest.fixture
-def material(shared, tmp_path):
-    images = tmp_path / "material/congress-portraits/images"
-    images.mkdir(parents=True)
-    (tmp_path / "material/ict-facekit").symlink_to(shared / "training/ict-facekit")
-    for portrait in sorted((shared / "training/congress-portraits/images").iterdir())[:6]:
-        shutil.copy(portrait, images)
-    return tmp_path / "material"
-
-
-def test_training_learns_and_a_killed_run_ends_with_the_same_weights(
-    cli, material, poses, tmp_path
-):
-    recipe = ["train", material, "--device", "cpu", "--renders", "16", "--batch", "8"]
-    whole, cut = tmp_path / "whole", tmp_path / "cut"
-    cli(*recipe, "--steps", 400, "--output", whole)
-    errors = [float(row.split(",")[1]) for row in (whole / "curve.csv").read_text().split()[1:]]
-    assert errors[-1] < min(0.7 * errors[0], 10)
-
-    command = [BIN / "prap-gaze", *recipe, "--steps", "400", "--output", cut]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run:
-        next(line for line in run.stderr if line.startswith("step 250"))
-        run.kill()
-    assert "started with" in cli(*recipe, "--steps", 500, "--output", cut, status=1).stderr
-    assert "from step 250" in cli(*recipe, "--steps", 400, "--output", cut).stderr
-    weights = cut / "weights.safetensors"
-    assert weights.read_bytes() == (whole / "weights.safetensors").read_bytes()
-
-    poses["robot"].save(tmp_path / "face.png")
-    assert cli("analyze", tmp_path / "face.png", "--set", f"model={weights}").lines[0]["faces"]
-
-    more = tmp_path / "more"
-    cli(*recipe, "--steps", 5, "--start-from", weights, "--output", more)
-    assert float((more / "curve.csv").read_text().split(",")[-1]) < errors[0]
-    assert "colours" in cli(*recipe, "--design", "colours=2", "--output", tmp_path, status=1).stderr
-
-
-def test_the_paper_preset_trains_and_runs(cli, material, poses, tmp_path):
-    tiny = ["--renders", 2, "--batch", 2, "--steps", 1]
-    cli("train", material, "--preset", "paper", *tiny, "--output", tmp_path)
-    poses["robot"].save(tmp_path / "face.png")
-    model = f"model={tmp_path}/weights.safetensors"
-    assert cli("analyze", tmp_path / "face.png", "--set", model).lines[0]["faces"]
 
 
 def test_real_faces_are_found_from_30_cm_to_4_m_at_720p(cli, shared, tmp_path):

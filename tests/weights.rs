@@ -25,7 +25,7 @@ fn weights_come_back_whole_and_damaged_files_are_named() {
     for (bytes, cause) in [
         (whole[..whole.len() / 2].to_vec(), "not a whole safetensors file"),
         (edited("prap_gaze_weights", "some_other_format"), "another program's"),
-        (edited(r#"version\":2"#, r#"version\":7"#), "format version 7"),
+        (edited(r#"version\":3"#, r#"version\":7"#), "format version 7"),
         (edited(r#"heads\":1"#, r#"heads\":0"#), "cannot be built"),
         (edited(r#"pyramid_width\":32"#, r#"pyramid_width\":48"#), "has shape"),
         ([&whole[..whole.len() - 4], &f32::NAN.to_le_bytes()].concat(), "not numbers"),

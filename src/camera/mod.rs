@@ -2,22 +2,22 @@
 
 mod bayer;
 mod calibration_file;
+mod capture;
 mod depth;
 pub mod encoding;
 mod frame;
 pub mod info;
 pub mod timeline;
-mod view;
 
 use anyhow::{Result, bail, ensure};
 use nalgebra::{Point2, Vector3};
 use opencv::calib3d;
 use opencv::core::{Mat, Point2d, Point3d, TermCriteria, Vector, no_array};
 
+pub use crate::view::View;
 pub use depth::DepthImage;
 pub use frame::{Frame, Tone};
 pub use info::CameraInfo;
-pub use view::View;
 
 /// A calibrated camera. Pixel centres have whole coordinates, as in OpenCV and ROS.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,8 +29,14 @@ pub struct Camera {
 }
 
 /// What is known of a camera before its first image.
+#[derive(Clone, Debug)]
 pub enum CameraSource {
     Calibrated(Camera),
+    /// K row by row, for images of whatever size they have.
+    Intrinsics {
+        matrix: Vec<f64>,
+        distortion: Vec<f64>,
+    },
     /// Horizontal, in degrees.
     FieldOfView(f64),
 }
@@ -39,6 +45,7 @@ impl CameraSource {
     pub fn for_size(&self, size: [u32; 2]) -> Result<Camera> {
         match self {
             Self::Calibrated(camera) => camera.scaled_to(size),
+            Self::Intrinsics { matrix, distortion } => Camera::new(size, matrix, "", distortion),
             Self::FieldOfView(degrees) => Ok(Camera::with_field_of_view(size, *degrees)),
         }
     }

@@ -1,11 +1,13 @@
 //! The figures that sum up an evaluation.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Serialize;
 
 use super::Outcome;
-use crate::gaze::{Angles, RADIUS_90};
+use crate::gaze::RADIUS_90;
+use crate::network::Angles;
 
 /// A figure is `None` where the data set has no labels for it.
 #[derive(Debug, Serialize)]
@@ -24,10 +26,8 @@ pub struct Metrics {
     pub contact_f1: Option<f64>,
     pub closed_recall: Option<f64>,
     pub closed_false_alarms: Option<f64>,
-}
-
-fn angles(pitch_deg: Option<f64>, yaw_deg: Option<f64>) -> Option<Angles> {
-    Some(Angles { pitch: pitch_deg?.to_radians(), yaw: yaw_deg?.to_radians() })
+    pub mean_over_people_deg: Option<f64>,
+    pub error_by_person_deg: BTreeMap<String, f64>,
 }
 
 fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
@@ -47,12 +47,16 @@ impl Metrics {
     pub fn of(outcomes: &[Outcome]) -> Self {
         let all = outcomes.iter();
         // The baselines are measured on the same faces as the network.
-        let scored = all.clone().filter_map(|o| {
-            Some((o, angles(o.true_pitch_deg, o.true_yaw_deg)?, angles(o.pitch_deg, o.yaw_deg)?))
-        });
-        let error = |truth: Angles, estimate: Angles| {
-            truth.direction().angle(&estimate.direction()).to_degrees()
-        };
+        let scored = all.clone().filter_map(|o| Some((o, o.truth()?, o.gaze()?)));
+        let error = Angles::degrees_to;
+        let mut by_person = BTreeMap::<&str, Vec<f64>>::new();
+        for (outcome, truth, gaze) in scored.clone().filter(|(o, ..)| !o.person.is_empty()) {
+            by_person.entry(&outcome.person).or_default().push(error(truth, gaze));
+        }
+        let person =
+            |(name, errors): (&str, Vec<f64>)| Some((name.to_owned(), mean(errors.into_iter())?));
+        let error_by_person_deg: BTreeMap<_, _> =
+            by_person.into_iter().filter_map(person).collect();
         let contacts = all.clone().filter_map(|o| Some((o.true_contact?, o.contact)));
         let closures = all.clone().map(|o| (o.true_closed.unwrap_or(false), o.closed));
         let (contacts, closures): (Vec<_>, Vec<_>) = (contacts.collect(), closures.collect());
@@ -69,9 +73,9 @@ impl Metrics {
             into_the_lens_error_deg: mean(
                 scored.clone().map(|(_, truth, _)| error(truth, Angles::default())),
             ),
-            along_the_head_error_deg: mean(scored.clone().filter_map(|(o, truth, _)| {
-                Some(error(truth, angles(o.head_pitch_deg, o.head_yaw_deg)?))
-            })),
+            along_the_head_error_deg: mean(
+                scored.clone().filter_map(|(o, truth, _)| Some(error(truth, o.head()?))),
+            ),
             pitch_slope: slope(scored.clone().map(|(_, truth, gaze)| (truth.pitch, gaze.pitch))),
             yaw_slope: slope(scored.clone().map(|(_, truth, gaze)| (truth.yaw, gaze.yaw))),
             inside_90_percent_region: mean(scored.filter_map(|(o, truth, gaze)| {
@@ -83,6 +87,8 @@ impl Metrics {
                 .then(|| 2.0 * hits as f64 / (2 * hits + mistakes) as f64),
             closed_recall: said_when(&closures, true),
             closed_false_alarms: said_when(&closures, false),
+            mean_over_people_deg: mean(error_by_person_deg.values().copied()),
+            error_by_person_deg,
         }
     }
 }
@@ -111,9 +117,13 @@ impl fmt::Display for Metrics {
             ("eye contact F1", plain(self.contact_f1)),
             ("closed eyes flagged", percent(self.closed_recall)),
             ("open eyes flagged as closed", percent(self.closed_false_alarms)),
+            ("mean over people", degrees(self.mean_over_people_deg)),
         ];
         let mut known = rows.into_iter().filter_map(|(name, value)| Some((name, value?)));
-        known.try_for_each(|(name, value)| writeln!(out, "{name:<29}{value}"))
+        known.try_for_each(|(name, value)| writeln!(out, "{name:<29}{value}"))?;
+        self.error_by_person_deg
+            .iter()
+            .try_for_each(|(name, error)| writeln!(out, "  {name:<27}{error:.2}°"))
     }
 }
 

@@ -1,28 +1,28 @@
-//! Measures the whole line on a folder of labelled pictures.
+//! Measures the whole line, or the network alone, on labelled faces.
 
-mod labels;
 mod metrics;
-
-use std::path::Path;
+mod plots;
 
 use anyhow::Result;
 use nalgebra::Vector3;
 use serde::Serialize;
 
-pub use labels::{Label, read_labels};
 pub use metrics::Metrics;
+pub use plots::write_plots;
 
 use crate::attention::{Attention, Surroundings, Targets};
-use crate::camera::{CameraSource, Frame, View};
-use crate::gaze::Angles;
+use crate::camera::View;
+use crate::dataset::{Dataset, Entry, Truth};
+use crate::network::{Angles, standardized};
 use crate::perception::Perception;
-use crate::report::FaceReport;
 use crate::settings::Settings;
 
 /// A label beside what the pipeline said. Angles are from the line between the eyes and the lens.
 #[derive(Debug, Default, Serialize)]
 pub struct Outcome {
     file: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    person: String,
     true_pitch_deg: Option<f64>,
     true_yaw_deg: Option<f64>,
     true_contact: Option<bool>,
@@ -36,19 +36,42 @@ pub struct Outcome {
     distance: Option<f64>,
     contact: bool,
     closed: bool,
+    /// From the camera's axis instead, as a publisher of normalised faces wants it.
+    #[serde(skip)]
+    pub in_camera: Option<Angles>,
 }
 
-impl Label {
-    /// Runs the pipeline on this label's picture, with no distance limits.
+fn in_degrees(angles: Option<Angles>) -> (Option<f64>, Option<f64>) {
+    angles.map(|angles| (angles.pitch.to_degrees(), angles.yaw.to_degrees())).unzip()
+}
+
+fn from_degrees(pitch: Option<f64>, yaw: Option<f64>) -> Option<Angles> {
+    Some(Angles { pitch: pitch?.to_radians(), yaw: yaw?.to_radians() })
+}
+
+impl Outcome {
+    /// With no distance limits. Where the publisher has cut the faces as the network takes them,
+    /// only the network runs and every face gets a ray, as in that data set's own benchmark.
     pub fn measure(
-        &self,
-        folder: &Path,
+        entry: &Entry,
+        dataset: &Dataset,
         perception: &mut Perception,
-        camera: &CameraSource,
         settings: &Settings,
-    ) -> Result<Outcome> {
-        let frame = Frame::read(&folder.join(&self.file))?;
-        let faces = perception.picture(&frame, &camera.for_size(frame.size())?, f64::MAX)?;
+    ) -> Result<Self> {
+        let ((frame, camera), mut outcome) = (dataset.picture(entry)?, Self::missed(entry));
+        let input = perception.predictor.description.normalization.clone();
+        if let Some(view) = dataset.fixed_view(&input) {
+            let said = perception
+                .predictor
+                .predict(&standardized(&input.pixels(&view, &frame, &camera)?))?[0];
+            outcome.note(Some(said.angles), entry.head);
+            return Ok(Self {
+                sigma_deg: Some(said.sigma_deg),
+                in_camera: Some(said.angles),
+                ..outcome
+            });
+        }
+        let faces = perception.picture(&frame, &camera, f64::MAX)?;
         let unlimited = Settings {
             min_distance: 0.0,
             max_distance: f64::MAX,
@@ -57,49 +80,67 @@ impl Label {
         };
         let around = Surroundings::without_tf(Targets::default(), settings);
         let faces = Attention::default().picture(faces, &around, &unlimited).faces;
-        let Some(face) = self.choose(&faces) else { return Ok(self.missed()) };
+        let Some(face) = entry.choose(faces, |face| face.bounds.unwrap_or_default()) else {
+            return Ok(outcome);
+        };
 
-        let to_face = View::rotation_toward(&face.origin.coords, &Vector3::x());
+        let (to_face, head) =
+            (View::rotation_toward(&face.origin.coords, &Vector3::x()), face.head_pose());
         let angles =
             |direction: Vector3<f64>| Angles::of(&to_face.inverse_transform_vector(&direction));
-        let (gaze, head) =
-            (face.direction.map(angles), face.head.map(|head| angles(head * Vector3::x())));
-        Ok(Outcome {
-            found: true,
-            pitch_deg: gaze.map(|gaze| gaze.pitch.to_degrees()),
-            yaw_deg: gaze.map(|gaze| gaze.yaw.to_degrees()),
+        if let Some(truth @ (Truth::InCamera(_) | Truth::Toward { .. })) = entry.gaze {
+            let truth =
+                truth.direction(&face.origin, &(head * Vector3::z()), input.centre_below_eyes);
+            (outcome.true_pitch_deg, outcome.true_yaw_deg) = in_degrees(Some(angles(truth)));
+        }
+        outcome.note(face.direction.map(angles), Some(angles(head * Vector3::x())));
+        Ok(Self {
             sigma_deg: face.sigma_deg,
-            head_pitch_deg: head.map(|head| head.pitch.to_degrees()),
-            head_yaw_deg: head.map(|head| head.yaw.to_degrees()),
             distance: Some(face.distance),
             contact: face.looking_at_robot,
             closed: face.eyes_closed,
-            ..self.missed()
+            in_camera: face.direction.as_ref().map(Angles::of),
+            ..outcome
         })
     }
 
     /// The outcome when no face is found.
-    pub fn missed(&self) -> Outcome {
-        Outcome {
-            file: self.file.clone(),
-            true_pitch_deg: self.pitch_deg,
-            true_yaw_deg: self.yaw_deg,
-            true_contact: self.eye_contact.map(|flag| flag != 0.0),
-            true_closed: self.eyes_closed.map(|flag| flag != 0.0),
+    pub fn missed(entry: &Entry) -> Self {
+        let (true_pitch_deg, true_yaw_deg) = in_degrees(match entry.gaze {
+            Some(Truth::FromLens(angles) | Truth::InCamera(angles)) => Some(angles),
+            _ => None,
+        });
+        let (file, person) = (entry.name.clone(), entry.person.to_string());
+        Self {
+            file,
+            person,
+            true_pitch_deg,
+            true_yaw_deg,
+            true_contact: entry.contact,
+            true_closed: entry.closed,
             ..Default::default()
         }
     }
 
-    /// The largest face whose middle is inside the label's box, if it has one.
-    fn choose<'a>(&self, faces: &'a [FaceReport]) -> Option<&'a FaceReport> {
-        let inside = |low: Option<f64>, high: Option<f64>, start: u32, length: u32| {
-            low.zip(high)
-                .is_none_or(|(low, high)| (low..=high).contains(&f64::from(start + length / 2)))
-        };
-        let boxed = faces.iter().filter_map(|face| Some((face, face.bounds?)));
-        let labelled = boxed.filter(|(_, [x, y, width, height])| {
-            inside(self.x0, self.x1, *x, *width) && inside(self.y0, self.y1, *y, *height)
-        });
-        labelled.max_by_key(|(_, [_, _, width, height])| width * height).map(|(face, _)| face)
+    fn note(&mut self, gaze: Option<Angles>, head: Option<Angles>) {
+        self.found = true;
+        (self.pitch_deg, self.yaw_deg) = in_degrees(gaze);
+        (self.head_pitch_deg, self.head_yaw_deg) = in_degrees(head);
+    }
+
+    fn truth(&self) -> Option<Angles> {
+        from_degrees(self.true_pitch_deg, self.true_yaw_deg)
+    }
+
+    fn gaze(&self) -> Option<Angles> {
+        from_degrees(self.pitch_deg, self.yaw_deg)
+    }
+
+    fn head(&self) -> Option<Angles> {
+        from_degrees(self.head_pitch_deg, self.head_yaw_deg)
+    }
+
+    pub fn error_deg(&self) -> Option<f64> {
+        Some(self.truth()?.degrees_to(self.gaze()?))
     }
 }

@@ -3,11 +3,12 @@
 use std::sync::LazyLock;
 
 use anyhow::Result;
-use nalgebra::{Isometry3, Matrix3, Point3, Rotation3, Similarity3, UnitQuaternion, Vector3};
+use nalgebra::{Isometry3, Point3, Vector3};
 
 use super::landmarks::{EYE_CORNERS, Landmarks};
 use crate::camera::{Camera, DepthImage};
 use crate::gaze::median;
+use crate::mesh::fit_similarity;
 
 /// Landmarks that expressions hardly move: index, then metres in the face frame.
 /// `prap-gaze train` writes this table as `mean_face.json`.
@@ -66,28 +67,14 @@ impl HeadPose {
         self.camera_from_face * Vector3::x()
     }
 
+    pub fn up(&self) -> Vector3<f64> {
+        self.camera_from_face * Vector3::z()
+    }
+
     /// Toward the person's left, which is the image's right for an upright face.
     pub fn left(&self) -> Vector3<f64> {
         self.camera_from_face * Vector3::y()
     }
-}
-
-/// The similarity that takes each pair's first point nearest to its second (Umeyama 1991).
-pub fn fit_similarity(pairs: &[(Vector3<f64>, Vector3<f64>)]) -> Similarity3<f64> {
-    let count = pairs.len() as f64;
-    let from_mean = pairs.iter().map(|pair| pair.0).sum::<Vector3<f64>>() / count;
-    let to_mean = pairs.iter().map(|pair| pair.1).sum::<Vector3<f64>>() / count;
-    let covariance: Matrix3<f64> =
-        pairs.iter().map(|(from, to)| (to - to_mean) * (from - from_mean).transpose()).sum();
-    let spread: f64 = pairs.iter().map(|(from, _)| (from - from_mean).norm_squared()).sum();
-
-    let svd = covariance.svd(true, true);
-    let (u, v_t) = svd.u.zip(svd.v_t).expect("both factors were asked for");
-    let no_mirror = Vector3::new(1.0, 1.0, (u * v_t).determinant().signum());
-    let rotation = Rotation3::from_matrix_unchecked(u * Matrix3::from_diagonal(&no_mirror) * v_t);
-    let scale = svd.singular_values.dot(&no_mirror) / spread;
-    let translation = to_mean - rotation * from_mean * scale;
-    Similarity3::from_parts(translation.into(), UnitQuaternion::from(rotation), scale)
 }
 
 #[cfg(test)]

@@ -11,9 +11,7 @@ use opencv::prelude::*;
 use super::detector::Detection;
 use super::runtime::FaceModel;
 use crate::camera::{Camera, Frame, Tone, View};
-
-/// The outer and inner corner of the person's right eye, then the inner and outer of the left.
-pub const EYE_CORNERS: [usize; 4] = [33, 133, 362, 263];
+pub use crate::mesh::EYE_CORNERS;
 
 const INPUT: u32 = 192;
 /// The model was trained on crops this much wider than the face.

@@ -2,12 +2,12 @@
 
 use std::ops::RangeInclusive;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use opencv::core::Mat;
 use opencv::prelude::*;
-use openvino::{Core, DeviceType, InferRequest, RwPropertyKey};
+use openvino::InferRequest;
 
-use crate::assets;
+use crate::{assets, openvino_runtime};
 
 /// A model that takes one RGB picture and gives two tensors.
 pub struct FaceModel {
@@ -18,22 +18,11 @@ pub struct FaceModel {
 impl FaceModel {
     /// `input_range` is what the model expects for black and for white.
     pub fn load(name: &str, input_range: RangeInclusive<f32>) -> Result<Self> {
-        openvino_sys::library::load_from(assets::openvino_library()?)
-            .map_err(|cause| anyhow!("cannot load OpenVINO: {cause}"))?;
-        let mut core = Core::new()?;
-        let properties = [
-            // Some processors would otherwise get bf16, whose landmarks are a pixel off.
-            (RwPropertyKey::HintInferencePrecision, "f32"),
-            (RwPropertyKey::InferenceNumThreads, "1"),
-            (RwPropertyKey::HintEnableCpuPinning, "NO"),
-        ];
-        core.set_properties(&DeviceType::CPU, properties)?;
         let path = assets::face_model(name)?;
-        let request = core
-            .read_model_from_file(&path.to_string_lossy(), "")
-            .and_then(|model| core.compile_model(&model, DeviceType::CPU))
-            .and_then(|model| model.create_infer_request())
-            .with_context(|| format!("cannot load {}", path.display()))?;
+        let request = openvino_runtime::compile(|core| {
+            Ok(core.read_model_from_file(&path.to_string_lossy(), "")?)
+        })
+        .with_context(|| format!("cannot load {}", path.display()))?;
         Ok(Self { request, input_range })
     }
 

@@ -48,6 +48,8 @@ pub struct FaceFinder {
 
 impl FaceFinder {
     pub fn load() -> Result<Self> {
+        // Its thread pool costs more than it saves on pictures the size of a face.
+        opencv::core::set_num_threads(1)?;
         Ok(Self { detector: Detector::load()?, landmarker: Landmarker::load()? })
     }
 

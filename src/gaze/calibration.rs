@@ -7,9 +7,10 @@ use anyhow::{Context, Result, ensure};
 use nalgebra::{DMatrix, DVector, Point3, Rotation3, Vector2, Vector3};
 use serde::{Deserialize, Serialize};
 
+use super::Aim;
 use super::filter::{median, rests};
-use super::{Aim, Angles};
 use crate::camera::View;
+use crate::network::Angles;
 use crate::report::FaceReport;
 
 pub const MAX_LOOKS: usize = 50;

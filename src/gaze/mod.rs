@@ -1,25 +1,26 @@
 //! From a face to a gaze ray: normalise, run P-RAP, turn the answer back into the camera's frame.
 
 mod aim;
-mod angles;
+
 mod calibration;
 mod calibration_store;
 mod filter;
-pub mod normalization;
+mod input;
+mod predictor;
 
 use anyhow::Result;
 use nalgebra::Vector3;
 use serde::{Deserialize, Serialize};
 
 pub use aim::{Aim, RADIUS_90};
-pub use angles::Angles;
+
 pub use calibration::{Calibration, KnownLook};
 pub use calibration_store::CalibrationStore;
 pub use filter::{GazeFilter, median, rests};
-pub use normalization::Normalization;
+pub use predictor::Predictor;
 
 use crate::faces::{HeadPose, Shot};
-use crate::network::Model;
+use crate::network::standardized;
 
 /// Turned farther than this from the camera, a head hides its eyes and is unlike any in training.
 const MAX_HEAD_TURN_DEG: f64 = 70.0;
@@ -46,12 +47,13 @@ pub struct Gaze {
 }
 
 /// The gaze of each head, from one batch through the network.
-pub fn estimate(model: &Model, heads: &[(&Shot, &HeadPose)]) -> Result<Vec<Gaze>> {
+pub fn estimate(model: &mut Predictor, heads: &[(&Shot, &HeadPose)]) -> Result<Vec<Gaze>> {
     let (mut views, mut input) = (Vec::new(), Vec::new());
     for (Shot { frame, camera, .. }, head) in heads {
-        let (view, pixels) = model.description.normalization.apply(frame, camera, head)?;
+        let normalization = &model.description.normalization;
+        let view = normalization.view_of(head);
+        input.extend(standardized(&normalization.pixels(&view, frame, camera)?));
         views.push(view);
-        input.extend(pixels);
     }
     let mut gazes = Vec::new();
     for (((Shot { camera, .. }, head), view), prediction) in

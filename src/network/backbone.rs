@@ -1,72 +1,91 @@
-//! The five bottom-up levels: a residual network, with torchvision's names for its weights.
+//! The five bottom-up levels: a residual network, with torchvision's and timm's names for its weights.
 
-use tch::{Tensor, nn};
+use tch::nn;
 
-use super::Architecture;
-use super::layers::ConvNorm;
+use super::layers::Conv;
+use super::{Architecture, Map, Mode};
 
 struct ResidualBlock {
-    first: ConvNorm,
-    second: ConvNorm,
-    shortcut: Option<ConvNorm>,
+    layers: Vec<Conv>,
+    shortcut: Option<Conv>,
 }
 
 impl ResidualBlock {
-    fn new(path: nn::Path, inputs: i64, outputs: i64, stride: i64) -> Self {
+    fn new(path: nn::Path, inputs: i64, outputs: i64, stride: i64, bottleneck: bool) -> Self {
+        let narrow = outputs / 4;
+        // Inputs, outputs, kernel and stride.
+        let shapes = match bottleneck {
+            true => {
+                vec![(inputs, narrow, 1, 1), (narrow, narrow, 3, stride), (narrow, outputs, 1, 1)]
+            }
+            false => vec![(inputs, outputs, 3, stride), (outputs, outputs, 3, 1)],
+        };
+        let layer = |((inputs, outputs, kernel, stride), number): (_, u8)| {
+            Conv::new(
+                ["conv", "bn"].map(|kind| &path / format!("{kind}{number}")),
+                inputs,
+                outputs,
+                kernel,
+                stride,
+            )
+        };
         let downsample = &path / "downsample";
         Self {
-            first: ConvNorm::new([&path / "conv1", &path / "bn1"], inputs, outputs, 3, stride),
-            second: ConvNorm::new([&path / "conv2", &path / "bn2"], outputs, outputs, 3, 1),
-            shortcut: (stride != 1 || inputs != outputs).then(|| {
-                ConvNorm::new([&downsample / 0, &downsample / 1], inputs, outputs, 1, stride)
-            }),
+            layers: shapes.into_iter().zip(1..).map(layer).collect(),
+            shortcut: (stride != 1 || inputs != outputs)
+                .then(|| Conv::new([&downsample / 0, &downsample / 1], inputs, outputs, 1, stride)),
         }
     }
 
-    fn forward(&self, x: &Tensor, train: bool) -> Tensor {
-        let residual = self.second.forward(&self.first.forward(x, train).relu_(), train);
-        match &self.shortcut {
-            Some(shortcut) => residual + shortcut.forward(x, train),
-            None => residual + x,
-        }
-        .relu_()
+    fn forward<M: Map>(&self, x: &M, mode: Mode) -> M {
+        let first = x.conv(&self.layers[0], mode);
+        let residual =
+            self.layers[1..].iter().fold(first, |x, layer| x.rectified().conv(layer, mode));
+        let shortcut = self.shortcut.as_ref().map(|shortcut| x.conv(shortcut, mode));
+        residual.plus(shortcut.as_ref().unwrap_or(x)).rectified()
     }
 }
 
 pub struct Backbone {
-    stem: ConvNorm,
+    stem: Conv,
     stem_pooling: bool,
     levels: Vec<Vec<ResidualBlock>>,
 }
 
 impl Backbone {
     pub fn new(path: nn::Path, channels: i64, architecture: &Architecture) -> Self {
-        let Architecture { widths, stem_kernel, stem_pooling, blocks_per_level, .. } =
-            *architecture;
-        let stem =
-            ConvNorm::new([&path / "conv1", &path / "bn1"], channels, widths[0], stem_kernel, 2);
+        let Architecture {
+            widths, stem_kernel, stem_pooling, blocks_per_level, bottlenecks, ..
+        } = *architecture;
+        let stem = Conv::new([&path / "conv1", &path / "bn1"], channels, widths[0], stem_kernel, 2);
         let level = |level: usize| {
             let path = &path / format!("layer{level}");
-            let stride = if level == 1 && stem_pooling { 1 } else { 2 };
-            let block = |index| match index {
-                0 => ResidualBlock::new(&path / index, widths[level - 1], widths[level], stride),
-                _ => ResidualBlock::new(&path / index, widths[level], widths[level], 1),
+            let block = |index| {
+                let halves = index == 0 && !(level == 1 && stem_pooling);
+                let inputs = widths[level - usize::from(index == 0)];
+                ResidualBlock::new(
+                    &path / index,
+                    inputs,
+                    widths[level],
+                    1 + i64::from(halves),
+                    bottlenecks.is_some(),
+                )
             };
-            (0..blocks_per_level).map(block).collect()
+            (0..bottlenecks.map_or(blocks_per_level, |counts| counts[level - 1]))
+                .map(block)
+                .collect()
         };
         Self { stem, stem_pooling, levels: (1..5).map(level).collect() }
     }
 
-    /// The last four levels, at 1/4 to 1/32 of the input's size.
-    pub fn forward(&self, image: &Tensor, train: bool) -> Vec<Tensor> {
-        let mut x = self.stem.forward(image, train).relu_();
-        if self.stem_pooling {
-            x = x.max_pool2d([3, 3], [2, 2], [1, 1], [1, 1], false);
-        }
+    /// The last four levels.
+    pub fn forward<M: Map>(&self, image: &M, mode: Mode) -> Vec<M> {
+        let stem = image.conv(&self.stem, mode).rectified();
+        let stem = if self.stem_pooling { stem.max_pool() } else { stem };
         let mut outputs = Vec::new();
         for level in &self.levels {
-            x = level.iter().fold(x, |x, block| block.forward(&x, train));
-            outputs.push(x.shallow_clone());
+            let first = level[0].forward(outputs.last().unwrap_or(&stem), mode);
+            outputs.push(level[1..].iter().fold(first, |x, block| block.forward(&x, mode)));
         }
         outputs
     }

@@ -42,3 +42,8 @@ impl DeviceChoice {
         })
     }
 }
+
+/// As the parameter `device` would name it.
+pub fn device_name(device: Device) -> String {
+    if let Device::Cuda(index) = device { format!("cuda:{index}") } else { "cpu".to_owned() }
+}

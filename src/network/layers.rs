@@ -1,47 +1,21 @@
-//! The layers that all stages share. Weights stay f32 and follow the precision of the input.
+//! The weights of a convolution and of its batch norm.
 
-use tch::{Tensor, nn};
+use std::cell::OnceCell;
+
+use tch::{Kind, Tensor, nn};
+
+const EPSILON: f64 = 1e-5;
 
 pub struct Conv {
-    weight: Tensor,
-    stride: i64,
-    padding: i64,
+    pub weight: Tensor,
+    pub norm: Option<nn::BatchNorm>,
+    pub stride: i64,
+    pub padding: i64,
+    folded: OnceCell<(Tensor, Option<Tensor>)>,
 }
 
 impl Conv {
-    pub fn new(path: nn::Path, inputs: i64, outputs: i64, kernel: i64, stride: i64) -> Self {
-        let weight = path.var(
-            "weight",
-            &[outputs, inputs, kernel, kernel],
-            nn::init::DEFAULT_KAIMING_UNIFORM,
-        );
-        Self { weight, stride, padding: kernel / 2 }
-    }
-
-    pub fn forward(&self, x: &Tensor) -> Tensor {
-        let weight = self.weight.to_kind(x.kind());
-        x.conv2d(&weight, None::<Tensor>, [self.stride; 2], [self.padding; 2], [1, 1], 1)
-    }
-}
-
-/// Batch norm whose output starts with this standard deviation.
-pub fn batch_norm(path: nn::Path, channels: i64, scale: f64) -> nn::BatchNorm {
-    nn::batch_norm2d(
-        path,
-        channels,
-        // With the usual momentum, the last few batches would shift every answer by a degree.
-        nn::BatchNormConfig {
-            ws_init: nn::Init::Const(scale),
-            momentum: 0.01,
-            ..Default::default()
-        },
-    )
-}
-
-/// A convolution and its batch norm.
-pub struct ConvNorm(Conv, nn::BatchNorm);
-
-impl ConvNorm {
+    /// With batch norm.
     pub fn new(
         [conv, norm]: [nn::Path; 2],
         inputs: i64,
@@ -49,20 +23,59 @@ impl ConvNorm {
         kernel: i64,
         stride: i64,
     ) -> Self {
-        Self(Conv::new(conv, inputs, outputs, kernel, stride), batch_norm(norm, outputs, 1.0))
+        let plain = Self::plain(conv, inputs, outputs, kernel);
+        Self { norm: Some(batch_norm(norm, outputs, 1.0)), stride, ..plain }
     }
 
-    /// With both layers under one name.
+    /// The same, with both layers under one name.
     pub fn named(path: nn::Path, inputs: i64, outputs: i64, kernel: i64) -> Self {
         Self::new([&path / "conv", &path / "bn"], inputs, outputs, kernel, 1)
     }
 
-    pub fn forward(&self, x: &Tensor, train: bool) -> Tensor {
-        self.0.forward(x).apply_t(&self.1, train)
+    /// 1 x 1, without batch norm.
+    pub fn pointwise(path: nn::Path, inputs: i64, outputs: i64) -> Self {
+        Self::plain(path, inputs, outputs, 1)
+    }
+
+    fn plain(path: nn::Path, inputs: i64, outputs: i64, kernel: i64) -> Self {
+        let weight = path.var(
+            "weight",
+            &[outputs, inputs, kernel, kernel],
+            nn::init::DEFAULT_KAIMING_UNIFORM,
+        );
+        Self { weight, norm: None, stride: 1, padding: kernel / 2, folded: OnceCell::new() }
+    }
+
+    /// The weight and bias that do the work of both layers, as they were at the first call.
+    pub fn folded(&self, kind: Kind) -> &(Tensor, Option<Tensor>) {
+        self.folded.get_or_init(|| {
+            let (scale, shift) = self.norm.as_ref().map(scale_and_shift).unzip();
+            let weight = scale
+                .map_or(self.weight.detach(), |scale| &self.weight * scale.view([-1, 1, 1, 1]));
+            // Channels last like the input, or cuDNN would reorder it in every call.
+            let weight =
+                weight.to_kind(kind).permute([0, 2, 3, 1]).contiguous().permute([0, 3, 1, 2]);
+            (weight, shift.map(|shift| shift.to_kind(kind)))
+        })
     }
 }
 
-/// Halves each side, rounding up.
-pub fn pool(x: &Tensor) -> Tensor {
-    x.avg_pool2d([2, 2], [2, 2], [0, 0], true, false, None)
+/// Batch norm whose output starts with this standard deviation.
+pub fn batch_norm(path: nn::Path, channels: i64, scale: f64) -> nn::BatchNorm {
+    // With the usual momentum, the last few batches would shift every answer by a degree.
+    let config = nn::BatchNormConfig {
+        ws_init: nn::Init::Const(scale),
+        momentum: 0.01,
+        eps: EPSILON,
+        ..Default::default()
+    };
+    nn::batch_norm2d(path, channels, config)
+}
+
+/// What batch norm does to each channel with its stored statistics.
+pub fn scale_and_shift(norm: &nn::BatchNorm) -> (Tensor, Tensor) {
+    let (gain, bias) = norm.ws.as_ref().zip(norm.bs.as_ref()).expect("every batch norm is affine");
+    let scale = gain * (&norm.running_var + EPSILON).rsqrt();
+    let shift = bias - &norm.running_mean * &scale;
+    (scale, shift)
 }

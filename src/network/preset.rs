@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::gaze::Normalization;
+use super::Normalization;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -28,6 +28,9 @@ pub struct Architecture {
     pub widths: [i64; 5],
     /// Residual blocks in each level after the stem.
     pub blocks_per_level: usize,
+    /// Instead of those, so many bottleneck blocks in each level, as in ResNet-50.
+    #[serde(default)]
+    pub bottlenecks: Option<[usize; 4]>,
     /// Top-down levels, from the coarsest. With one, no finer level feeds the pyramid.
     #[serde(default = "all_levels")]
     pub pyramid_levels: usize,
@@ -50,6 +53,7 @@ impl Preset {
                 stem_pooling: true,
                 widths: [64, 64, 128, 256, 512],
                 blocks_per_level: 2,
+                bottlenecks: None,
                 pyramid_levels: 4,
                 pyramid_width: 256,
                 attention_width: 128,
@@ -62,6 +66,7 @@ impl Preset {
                 stem_pooling: false,
                 widths: [16, 32, 64, 80, 96],
                 blocks_per_level: 1,
+                bottlenecks: None,
                 pyramid_levels: 4,
                 pyramid_width: 32,
                 attention_width: 48,

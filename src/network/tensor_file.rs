@@ -71,19 +71,28 @@ impl Format {
             "it has format version {format_version}, and this release reads up to version {}",
             self.version
         );
-        let mut tensors = Tensors::new();
-        for (name, view) in SafeTensors::deserialize(&bytes)?.tensors() {
-            ensure!(view.dtype() == Dtype::F32, "{name} is not f32");
-            let shape: Vec<_> = view.shape().iter().map(|&side| side as i64).collect();
-            let tensor = Tensor::f_from_data_size(view.data(), &shape, tch::Kind::Float)?;
-            ensure!(
-                bool::try_from(tensor.isfinite().all())?,
-                "{name} holds values that are not numbers"
-            );
-            tensors.insert(name, tensor);
-        }
-        Ok((format_version, description, tensors))
+        Ok((format_version, description, floats(&bytes)?))
     }
+}
+
+/// The f32 tensors in the bytes of any safetensors file.
+pub fn floats(bytes: &[u8]) -> Result<Tensors> {
+    let mut tensors = Tensors::new();
+    for (name, view) in SafeTensors::deserialize(bytes)?.tensors() {
+        // PyTorch's batch norm keeps a count, which nothing reads.
+        if name.ends_with("num_batches_tracked") {
+            continue;
+        }
+        ensure!(view.dtype() == Dtype::F32, "{name} is not f32");
+        let shape: Vec<_> = view.shape().iter().map(|&side| side as i64).collect();
+        let tensor = Tensor::f_from_data_size(view.data(), &shape, tch::Kind::Float)?;
+        ensure!(
+            bool::try_from(tensor.isfinite().all())?,
+            "{name} holds values that are not numbers"
+        );
+        tensors.insert(name, tensor);
+    }
+    Ok(tensors)
 }
 
 /// Overwrites each of `into` with the tensor of the same name and shape.

@@ -92,9 +92,12 @@ impl Parameter {
                 Field::Topics(place) => *place(settings) = topics(value)?,
                 Field::Choice(place, choices) => {
                     let text = value.as_str()?.trim().to_lowercase();
-*place(settings) = choices.contains(&text.as_str()).then_some(text)?;
+                    *place(settings) = choices.contains(&text.as_str()).then_some(text)?;
                 }
-                Field::Text(place) => *place(settings) = value.as_null().map_or(value.as_str(), |()| Some(""))?.to_owned(),
+                Field::Text(place) => {
+                    *place(settings) =
+                        value.as_null().map_or(value.as_str(), |()| Some(""))?.to_owned()
+                }
             }
             Some(())
         };
@@ -108,7 +111,7 @@ impl Parameter {
 
 /// Also in quotes, as a launch file's substitutions give it.
 fn number(value: &Value) -> Option<f64> {
-value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())
+    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())
 }
 
 /// With the words that ROS's own reader of parameter files takes for truth values.

@@ -1,7 +1,7 @@
 //! A picture with depth, and the two things that are drawn on it: triangles and strokes.
 
 use super::{Colour, Vec2, Vec3};
-use crate::camera::View;
+use crate::view::View;
 
 /// The triangle that a pixel shows, and the pixel's barycentric weights in it.
 pub type Fragment = Option<(u32, Vec3)>;

@@ -1,9 +1,9 @@
 //! One person: a mesh, its skin and its eyeballs.
 
-use anyhow::Result;
+use std::path::Path;
+
+use anyhow::{Context, Result};
 use nalgebra::{Point3, Similarity3};
-use opencv::core::Mat;
-use opencv::prelude::*;
 
 use super::eyeball::Eyeball;
 use super::lids::Lids;
@@ -16,12 +16,12 @@ pub struct Texture {
 }
 
 impl Texture {
-    pub fn of(picture: &Mat) -> Result<Self> {
-        Ok(Self {
-            width: picture.cols() as usize,
-            height: picture.rows() as usize,
-            bgr: picture.data_bytes()?.to_vec(),
-        })
+    pub fn read(path: &Path) -> Result<Self> {
+        let picture = image::open(path)
+            .with_context(|| format!("cannot read {}", path.display()))?
+            .into_rgb8();
+        let bgr = picture.pixels().flat_map(|rgb| [rgb[2], rgb[1], rgb[0]]).collect();
+        Ok(Self { width: picture.width() as usize, height: picture.height() as usize, bgr })
     }
 
     /// Bilinear, with the edges repeated.

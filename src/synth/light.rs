@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use super::canvas::Canvas;
 use super::{Dice, Vec3, heading};
-use crate::camera::View;
+use crate::view::View;
 
 /// One bit for each direction of the sky that a point can see.
 pub type OpenSky = u64;

@@ -13,8 +13,12 @@ mod hair;
 mod head;
 mod head_model;
 mod iris_fit;
+#[cfg(feature = "vision")]
+mod iris_model;
 mod lids;
 mod light;
+#[cfg(feature = "vision")]
+mod measure;
 mod placement;
 mod portrait_fit;
 mod procedural;
@@ -26,12 +30,15 @@ mod skin;
 use rand::Rng;
 use rand::SeedableRng;
 use rand::rngs::{SmallRng, StdRng};
+use rand::seq::SliceRandom;
 use rand_distr::StandardNormal;
 
-pub use head::Head;
+pub use head::{Head, Texture};
 pub use head_model::HeadModel;
+#[cfg(feature = "vision")]
+pub use measure::Measurer;
 pub use placement::Placement;
-pub use portrait_fit::{PortraitFit, PortraitFitter, mean_face};
+pub use portrait_fit::{Measurement, PortraitFit, PortraitFitter, mean_face};
 pub use render::{Viewpoint, render};
 pub use scene::Scene;
 
@@ -54,6 +61,12 @@ impl Dice {
         key.iter_mut().zip(parts).for_each(|(byte, part)| *byte = part);
         // The quick generator needs a well-mixed seed.
         Self(SmallRng::from_rng(&mut StdRng::from_seed(key)))
+    }
+
+    pub fn shuffled<T: Clone>(&mut self, items: &[T]) -> Vec<T> {
+        let mut items = items.to_vec();
+        items.shuffle(&mut self.0);
+        items
     }
 
     pub fn between(&mut self, low: f32, high: f32) -> f32 {

@@ -3,7 +3,7 @@
 use nalgebra::{Point3, Rotation3, Vector3};
 
 use super::{Head, Vec3, Viewpoint};
-use crate::camera::View;
+use crate::view::View;
 
 pub struct Placement {
     origin: Vec3,

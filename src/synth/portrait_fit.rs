@@ -2,20 +2,18 @@
 //! and its irises say where that person's eyeballs are.
 
 use anyhow::{Context, Result, ensure};
-use nalgebra::{DMatrix, DVector, Point3, Similarity3, Vector3};
+use nalgebra::{DMatrix, DVector, Point3, Similarity3};
+use serde::{Deserialize, Serialize};
 
 use super::eyeball::Eyeball;
 use super::head::{Photograph, Texture};
-use super::iris_fit::{EyeOutline, EyePicture, IrisFinder};
+use super::iris_fit::EyePicture;
 use super::lids::Lids;
-use super::{Dice, Head, HeadModel, SIDES, Scene, Vec2, Vec3, Viewpoint, bell, render};
-use crate::camera::{Camera, Frame, View};
-use crate::faces::detector::{Detector, Window};
-use crate::faces::head_pose::fit_similarity;
-use crate::faces::landmarks::{EYE_CORNERS, Landmarker, Landmarks, detection_view};
+use super::{Dice, Head, HeadModel, SIDES, Vec2, Vec3, bell};
+use crate::mesh::{EYE_CORNERS, fit_similarity};
 
-/// Portraits are taken as orthographic; this field of view is near enough to that.
-const FIELD_OF_VIEW_DEG: f64 = 2.0;
+/// The side of the mean head's picture, in pixels of a millimetre.
+pub(super) const MEAN_HEAD_SIDE: u32 = 384;
 const MAX_TURN_DEG: f32 = 20.0;
 /// Landmarks below this height move with the mouth.
 const LOWEST_RIGID: f32 = -12.0;
@@ -25,10 +23,22 @@ const SELLION: usize = 168;
 const FACE_WARP: f32 = 14.0;
 const LID_WARP: f32 = 4.5;
 
+#[derive(Serialize, Deserialize)]
+pub struct EyeOutline {
+    pub upper: [Vec2; 9],
+    pub lower: [Vec2; 9],
+    pub iris: Vec2,
+}
+
+/// What the face models find in a portrait, in pixels.
+#[derive(Serialize, Deserialize)]
+pub struct Measurement {
+    pub(super) landmarks: Vec<Vec3>,
+    pub(super) eyes: [EyeOutline; 2],
+}
+
 pub struct PortraitFit {
     pub head: Head,
-    /// The direction from the head to the portrait's camera.
-    pub to_camera: Vec3,
     /// Millimetres that one of the portrait's pixels covers.
     pub pixel_size: f32,
     /// The portrait's landmarks, in the head's frame at the mean head's size.
@@ -44,37 +54,16 @@ struct Anchor {
 
 pub struct PortraitFitter<'a> {
     model: &'a HeadModel,
-    detector: Detector,
-    landmarker: Landmarker,
-    iris: IrisFinder,
     anchors: Vec<Anchor>,
 }
 
 impl<'a> PortraitFitter<'a> {
-    pub fn new(model: &'a HeadModel) -> Result<Self> {
-        let mut fitter = Self {
-            model,
-            detector: Detector::load()?,
-            landmarker: Landmarker::load()?,
-            iris: IrisFinder::load()?,
-            anchors: Vec::new(),
-        };
-        fitter.anchors = fitter.anchors()?;
-        Ok(fitter)
-    }
-
-    /// Matches landmarks to vertices by running the landmark model on a render of the mean head.
-    fn anchors(&mut self) -> Result<Vec<Anchor>> {
-        const SIDE: u32 = 384;
-        let (model, head) = (self.model, Head::average(self.model));
-        let focal = Camera::with_field_of_view([SIDE; 2], FIELD_OF_VIEW_DEG).focal();
-        // At this distance a pixel is a millimetre.
-        let position = Vec3::z() * (focal as f32 + head.origin().z);
-        let view = View::toward(&-Vector3::z(), &Vector3::x(), focal, [SIDE; 2]);
-        let picture = render(model, &head, &Scene::plain(position), &Viewpoint { position, view })?;
-        let (camera, landmarks) = self.landmarks(&picture)?;
-        let middle = (SIDE as f32 - 1.0) / 2.0;
-        let mut points: Vec<_> = in_pixels(&landmarks, &camera)
+    /// Matches landmarks to vertices, by where they are on a picture of the mean head.
+    pub fn new(model: &'a HeadModel, mean_head: &Measurement) -> Self {
+        let head = Head::average(model);
+        let middle = (MEAN_HEAD_SIDE as f32 - 1.0) / 2.0;
+        let mut points: Vec<_> = mean_head
+            .landmarks
             .iter()
             .map(|p| Vec3::new(p.x - middle, middle - p.y, -p.z))
             .collect();
@@ -93,28 +82,23 @@ impl<'a> PortraitFitter<'a> {
                 vertex: skin.min_by(|a, b| gap(a).total_cmp(&gap(b)))?,
             })
         };
-        Ok(points
+        let anchors = points
             .into_iter()
             .enumerate()
             .filter(|(_, point)| point.y > LOWEST_RIGID)
-            .filter_map(anchor)
-            .collect())
-    }
-
-    fn landmarks(&mut self, frame: &Frame) -> Result<(Camera, Landmarks)> {
-        let camera = Camera::with_field_of_view(frame.size(), FIELD_OF_VIEW_DEG);
-        let faces = self.detector.detect(frame, Window::covering(frame.size(), f64::MAX)[0], 0)?;
-        let view = detection_view(faces.first().context("no face is found")?, &camera)?;
-        let face =
-            self.landmarker.find(frame, &camera, &view)?.context("no landmarks are found")?;
-        Ok((camera, face.landmarks))
+            .filter_map(anchor);
+        Self { model, anchors: anchors.collect() }
     }
 
     /// `dice` chooses the depths that a picture from the front does not tell.
-    pub fn fit(&mut self, portrait: &Frame, dice: &mut Dice) -> Result<PortraitFit> {
+    pub fn fit(
+        &self,
+        texture: Texture,
+        measured: &Measurement,
+        dice: &mut Dice,
+    ) -> Result<PortraitFit> {
         let model = self.model;
-        let (camera, landmarks) = self.landmarks(portrait)?;
-        let seen = in_pixels(&landmarks, &camera);
+        let Measurement { landmarks: seen, eyes: outlines } = measured;
         let pairs: Vec<_> =
             self.anchors.iter().map(|a| (a.neutral.cast(), seen[a.landmark].cast())).collect();
         let pose = Pose(fit_similarity(&pairs).cast());
@@ -135,16 +119,11 @@ impl<'a> PortraitFitter<'a> {
             .collect();
         warp(&mut vertices, pulls, FACE_WARP, 0.3)?;
 
-        let outlines = [
-            self.iris.find(portrait, &camera, &landmarks, 0)?,
-            self.iris.find(portrait, &camera, &landmarks, 1)?,
-        ];
-        for (rim, outline) in model.rims.iter().zip(&outlines) {
+        for (rim, outline) in model.rims.iter().zip(outlines) {
             let pulls = lid_pulls(&Lids::of(rim, &vertices), outline, &pose);
             warp(&mut vertices, pulls, LID_WARP, 0.02)?;
         }
 
-        let texture = Texture::of(&portrait.to_bgr()?)?;
         let lids = model.rims.each_ref().map(|rim| Lids::of(rim, &vertices));
 
         let bridge =
@@ -186,7 +165,7 @@ impl<'a> PortraitFitter<'a> {
         let mut head = Head::new(model, vertices, texels, texture, eyeballs, to_camera);
         let glasses = bridge > MAX_BRIDGE_CONTRAST;
         head.photograph = Some(Photograph { pose: pose.0, pixel_size, irises, glasses });
-        Ok(PortraitFit { head, to_camera, pixel_size, landmarks: landmarks_in_head })
+        Ok(PortraitFit { head, pixel_size, landmarks: landmarks_in_head })
     }
 
     /// Ridge regression toward a random person, on the landmarks' x and y.
@@ -220,14 +199,6 @@ impl Pose {
         let ray = self.0.inverse_transform_vector(&Vec3::z());
         start + ray * ((z - start.z) / ray.z)
     }
-}
-
-fn in_pixels(landmarks: &Landmarks, camera: &Camera) -> Vec<Vec3> {
-    let [cx, cy] = camera.centre();
-    let pixel = |p: &Vector3<f64>| {
-        Vector3::new(p.x / p.z, p.y / p.z, p.z - 1.0) * camera.focal() + Vector3::new(cx, cy, 0.0)
-    };
-    landmarks.0.iter().map(|point| pixel(point).cast()).collect()
 }
 
 /// Pairs of a point on the mesh's rim and where the portrait has it.

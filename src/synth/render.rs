@@ -1,15 +1,10 @@
 //! Draws a head in a scene.
 
-use anyhow::Result;
-use opencv::core::{CV_8UC3, Mat, Size, Vec3f};
-use opencv::imgproc;
-use opencv::prelude::*;
-
 use super::canvas::Canvas;
 use super::eye_colour::EyePainter;
 use super::lids::Lids;
-use super::{Dice, Head, HeadModel, Scene, Vec2, Vec3, glasses, hair, skin};
-use crate::camera::{Frame, View};
+use super::{Dice, Head, HeadModel, Scene, Texture, Vec2, Vec3, glasses, hair, skin};
+use crate::view::View;
 
 const SUPERSAMPLING: usize = 2;
 /// Millimetres from the middle of an eye's opening beyond which no eyeball shows.
@@ -21,7 +16,7 @@ pub struct Viewpoint {
     pub view: View,
 }
 
-pub fn render(model: &HeadModel, head: &Head, scene: &Scene, from: &Viewpoint) -> Result<Frame> {
+pub fn render(model: &HeadModel, head: &Head, scene: &Scene, from: &Viewpoint) -> Texture {
     let [turn, shown] = scene.aims(&head.origin(), &from.position);
     let vertices = scene.expression.apply(model, head, &(turn - head.origin()));
     let lids = model.rims.each_ref().map(|rim| Lids::of(rim, &vertices));
@@ -73,19 +68,14 @@ pub fn render(model: &HeadModel, head: &Head, scene: &Scene, from: &Viewpoint) -
     developed(&canvas, from.view.size)
 }
 
-fn developed(canvas: &Canvas, [width, height]: [u32; 2]) -> Result<Frame> {
-    let clipped: Vec<_> =
-        canvas.colours.iter().map(|c| Vec3f::from([c.x, c.y, c.z].map(|v| v.min(1.1)))).collect();
-    let large = Mat::new_rows_cols_with_data(canvas.height as i32, canvas.width as i32, &clipped)?;
-    let (mut small, mut bytes) = (Mat::default(), Mat::default());
-    imgproc::resize(
-        &large,
-        &mut small,
-        Size::new(width as i32, height as i32),
-        0.0,
-        0.0,
-        imgproc::INTER_AREA,
-    )?;
-    small.convert_to(&mut bytes, CV_8UC3, 255.0, 0.0)?;
-    Frame::from_bgr(bytes)
+fn developed(canvas: &Canvas, size: [u32; 2]) -> Texture {
+    let [width, height] = size.map(|side| side as usize);
+    let pixel = |index: usize| {
+        let first = (index / width * canvas.width + index % width) * SUPERSAMPLING;
+        let rows = (0..SUPERSAMPLING)
+            .map(|row| &canvas.colours[first + row * canvas.width..][..SUPERSAMPLING]);
+        let sum: Vec3 = rows.flatten().map(|colour| colour.map(|value| value.min(1.1))).sum();
+        <[u8; 3]>::from(sum.map(|value| (value * 255.0 / SUPERSAMPLING.pow(2) as f32 + 0.5) as u8))
+    };
+    Texture { width, height, bgr: (0..width * height).flat_map(pixel).collect() }
 }

@@ -10,7 +10,8 @@ use super::Recipe;
 use crate::network::Description;
 use crate::network::tensor_file::{Format, Tensors};
 
-const CHECKPOINT: Format = Format { key: "prap_gaze_checkpoint", version: 2 };
+/// Version 2 lacks the fields of the recipe that have defaults.
+const CHECKPOINT: Format = Format { key: "prap_gaze_checkpoint", version: 3 };
 
 #[derive(Serialize, Deserialize)]
 pub struct Progress {

@@ -1,78 +1,88 @@
-//! Makes weights from public material: fit heads to portraits, render them, train on the renders.
+//! Makes weights: from renders of public material, or from a data set of labelled faces.
 
 mod augment;
 pub mod checkpoint;
+#[cfg(feature = "vision")]
+mod faces;
+mod loader;
 mod loss;
 mod optimizer;
 mod people;
-mod renders;
+pub mod portraits;
+mod recipe;
+pub mod renders;
 mod replicas;
+mod shards;
+mod start;
 mod trainer;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use serde::{Deserialize, Serialize};
+use anyhow::{Context, Result};
 
-use crate::network::{DeviceChoice, Preset};
+pub use recipe::{Method, Recipe, Wishes};
+pub use start::fetch_backbones;
+use trainer::Trainer;
 
-/// What decides the weights. A run resumes only with the recipe that it started with.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, clap::Args)]
-pub struct Recipe {
-    /// The network's size
-    #[arg(long, value_enum, default_value_t = Preset::Compact)]
-    pub preset: Preset,
-    /// Change a number of the preset, such as attention_blocks=0 or "size=[112, 48]"
-    #[arg(long, value_name = "NAME=VALUE")]
-    pub design: Vec<String>,
-    /// Go on from these weights, with their network, instead of from random ones
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["preset", "design"])]
-    pub start_from: Option<PathBuf>,
-    /// How many different pictures to render
-    #[arg(long, default_value_t = 240_000, value_parser = clap::value_parser!(u32).range(1..))]
-    pub renders: u32,
-    /// How many batches to train on
-    #[arg(long, default_value_t = 30_000, value_parser = clap::value_parser!(u32).range(1..))]
-    pub steps: u32,
-    /// Pictures a batch
-    #[arg(long, default_value_t = 96, value_parser = clap::value_parser!(u32).range(2..))]
-    pub batch: u32,
-    /// Copies of the network that share each batch, each on its own core
-    #[arg(long, default_value_t = 2, value_parser = clap::value_parser!(u32).range(1..))]
-    pub replicas: u32,
-    /// The peak learning rate
-    #[arg(long, default_value_t = 3e-3)]
-    pub learning_rate: f64,
-    /// Compute in bfloat16: faster on processors that have it, far slower on others
-    #[arg(long)]
-    pub bf16: bool,
-    /// Seeds every random choice
-    #[arg(long, default_value_t = 1)]
-    pub seed: u64,
-}
+use crate::network::DeviceChoice;
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct Job {
-    /// The folder with ict-facekit/ and congress-portraits/images/
-    pub material: PathBuf,
-    /// The folder for renders, checkpoint, curve and weights. A run that was cut resumes from it
+    /// The material to render, which has ict-facekit/, or a data set
+    pub data: PathBuf,
+    /// The folder for pictures, checkpoint, curve and weights. A run that was cut resumes from it
     #[arg(long)]
     pub output: PathBuf,
     /// auto, cpu, cuda or cuda:N
     #[arg(long, default_value = "auto")]
     pub device: DeviceChoice,
     #[command(flatten)]
-    pub recipe: Recipe,
+    pub wishes: Wishes,
 }
 
-/// Runs or resumes a job, and returns the path of its weights.
-pub fn run(job: &Job) -> Result<PathBuf> {
-    let device = job.device.resolve()?;
-    let Recipe { batch, replicas, .. } = job.recipe;
-    ensure!(batch >= replicas, "--batch ({batch}) must be at least --replicas ({replicas})");
-    std::fs::create_dir_all(&job.output)
-        .with_context(|| format!("cannot create {}", job.output.display()))?;
-    let mut trainer = trainer::Trainer::resume_or_start(job, device)?;
-    let renders = renders::load_or_render(job, trainer.input())?;
-    trainer.train(&renders)
+impl Job {
+    pub fn has_material(&self) -> bool {
+        self.data.join("ict-facekit").is_dir()
+    }
+
+    /// Runs or resumes the job on renders, and returns the path of its weights.
+    pub fn on_renders(&self) -> Result<PathBuf> {
+        let mut trainer = self.trainer(&self.output, None)?;
+        let renders = renders::load_or_render(self, trainer.recipe(), trainer.input())?;
+        trainer.train(&renders, &Vec::from_iter(0..renders.labels.len()))
+    }
+
+    /// The same on a data set. Without one of its people, the run has a folder of that name.
+    #[cfg(feature = "vision")]
+    pub fn on_dataset(
+        &self,
+        dataset: &crate::dataset::Dataset,
+        without: Option<&str>,
+    ) -> Result<PathBuf> {
+        let wanted = |index: &usize| Some(&*dataset.entries[*index].person) != without;
+        let mut chosen: Vec<_> = (0..dataset.entries.len()).filter(wanted).collect();
+        let (count, checksum) =
+            (chosen.len(), faces::checksum(chosen.iter().map(|index| &dataset.entries[*index])));
+        // A name from a labels file stays inside the output folder.
+        let folder = without.map_or(self.output.clone(), |name| {
+            self.output.join(format!("without-{}", name.replace('%', "%25").replace('/', "%2F")))
+        });
+        let mut trainer = self.trainer(&folder, Some(checksum))?;
+        let (examples, usable) = faces::examples(dataset, trainer.input(), &self.output)?;
+        chosen.retain(|index| usable[*index]);
+        anyhow::ensure!(
+            !chosen.is_empty(),
+            "none of the {count} pictures has both a face and a label"
+        );
+        eprintln!("{} of {count} pictures have a face and a label", chosen.len());
+        trainer.train(&*examples, &chosen)
+    }
+
+    fn trainer(&self, folder: &Path, faces: Option<u32>) -> Result<Trainer> {
+        let device = self.device.resolve()?;
+        let recipe = Recipe::new(&self.wishes, device, faces)?;
+        std::fs::create_dir_all(folder)
+            .with_context(|| format!("cannot create {}", folder.display()))?;
+        Trainer::resume_or_start(recipe, folder, device)
+    }
 }

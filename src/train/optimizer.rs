@@ -1,9 +1,10 @@
-//! Muon for the hidden matrices and Adam for the rest. Written out because tch has no Muon, and
-//! its optimisers cannot save their state, which resuming needs.
+//! Muon for the hidden matrices and Adam for the rest, or as in the paper Adam alone. Written out
+//! because tch has no Muon, and its optimisers cannot save their state, which resuming needs.
 
 use rayon::prelude::*;
 use tch::{Kind, Tensor};
 
+use super::{Method, Recipe};
 use crate::network::tensor_file::Tensors;
 
 const MOMENTUM: f64 = 0.9;
@@ -11,6 +12,10 @@ const VARIANCE_DECAY: f64 = 0.99;
 const WEIGHT_DECAY: f64 = 0.05;
 /// The last layer sums hundreds of inputs into radians: at the full rate its answers would jump.
 const LINEAR_RATE: f64 = 0.05;
+
+/// Adam as PyTorch has it, whose weight decay is a part of the gradient.
+const PAPER_VARIANCE_DECAY: f64 = 0.999;
+const PAPER_WEIGHT_DECAY: f64 = 1e-6;
 
 struct Parameter {
     name: String,
@@ -20,33 +25,33 @@ struct Parameter {
     variance: Option<Tensor>,
 }
 
-pub struct Optimizer(Vec<Parameter>);
+pub struct Optimizer {
+    parameters: Vec<Parameter>,
+    /// The paper's λ, if its method is followed.
+    paper: Option<f64>,
+}
 
 impl Optimizer {
-    pub fn new(tensors: Tensors) -> Self {
+    pub fn new(tensors: Tensors, recipe: &Recipe) -> Self {
+        let paper = (recipe.method == Method::Paper).then_some(recipe.l1_penalty);
         let parameter = |(name, weight): (String, Tensor)| {
             let hidden_matrix =
                 weight.dim() == 4 && name.ends_with("weight") && name != "backbone.conv1.weight";
             Parameter {
                 name,
                 momentum: weight.zeros_like(),
-                variance: (!hidden_matrix).then(|| weight.zeros_like()),
+                variance: (!hidden_matrix || paper.is_some()).then(|| weight.zeros_like()),
                 weight,
             }
         };
-        Self(
-            tensors
-                .into_iter()
-                .filter(|(_, tensor)| tensor.requires_grad())
-                .map(parameter)
-                .collect(),
-        )
+        let trained = tensors.into_iter().filter(|(_, tensor)| tensor.requires_grad());
+        Self { parameters: trained.map(parameter).collect(), paper }
     }
 
     /// The state by name. The tensors share their memory with the optimiser.
     pub fn tensors(&self) -> Tensors {
         let mut state = Tensors::new();
-        for Parameter { name, momentum, variance, .. } in &self.0 {
+        for Parameter { name, momentum, variance, .. } in &self.parameters {
             state.insert(format!("momentum.{name}"), momentum.shallow_clone());
             state.extend(variance.iter().map(|v| (format!("variance.{name}"), v.shallow_clone())));
         }
@@ -55,18 +60,28 @@ impl Optimizer {
 
     /// Applies and clears the gradients. `step` counts from 1.
     pub fn step(&mut self, step: u32, rate: f64, precision: Kind) {
-        self.0.par_iter_mut().with_max_len(1).for_each(
+        let (paper, variance_decay) =
+            (self.paper, self.paper.map_or(VARIANCE_DECAY, |_| PAPER_VARIANCE_DECAY));
+        self.parameters.par_iter_mut().with_max_len(1).for_each(
             |Parameter { name, weight, momentum, variance }| {
                 let _no_gradients = tch::no_grad_guard();
-                let rate = if name == "linear.weight" { rate * LINEAR_RATE } else { rate };
-                let gradient = weight.grad();
+                let rate = if name == "linear.weight" && paper.is_none() {
+                    rate * LINEAR_RATE
+                } else {
+                    rate
+                };
+                let mut gradient = weight.grad();
+                if let Some(penalty) = paper {
+                    gradient += weight.sign() * penalty + &*weight * PAPER_WEIGHT_DECAY;
+                }
                 let _ = momentum.lerp_(&gradient, 1.0 - MOMENTUM);
                 let update = match variance {
                     Some(variance) => {
-                        let _ = variance.lerp_(&gradient.square(), 1.0 - VARIANCE_DECAY);
+                        let _ = variance.lerp_(&gradient.square(), 1.0 - variance_decay);
                         let warm = |decay: f64| 1.0 - decay.powi(step as i32);
-                        &*momentum / (variance.sqrt() + 1e-8)
-                            * (warm(VARIANCE_DECAY).sqrt() / warm(MOMENTUM))
+                        &*momentum
+                            / warm(MOMENTUM)
+                            / ((&*variance / warm(variance_decay)).sqrt() + 1e-8)
                     }
                     None => {
                         *weight *= 1.0 - rate * WEIGHT_DECAY;

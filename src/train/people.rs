@@ -1,17 +1,17 @@
 //! The heads that training pictures are rendered from.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
-use crate::camera::Frame;
-use crate::synth::{Dice, Head, HeadModel, PortraitFit, PortraitFitter, mean_face};
+use super::portraits::{Portraits, image_path};
+use crate::synth::{Dice, Head, HeadModel, PortraitFit, PortraitFitter, Texture, mean_face};
 
 /// The share of renders that show procedural heads: young skin of every tone, which portraits lack.
 const PROCEDURAL_SHARE: f32 = 0.15;
 /// Each portrait is fitted this often, with other depths.
-const FITS_PER_PORTRAIT: usize = 2;
+const FITS_PER_PORTRAIT: u64 = 2;
 
 pub struct People {
     pub model: HeadModel,
@@ -22,46 +22,30 @@ pub struct People {
 impl People {
     pub fn from_material(material: &Path, seed: u64) -> Result<Self> {
         let model = HeadModel::load(&material.join("ict-facekit"))?;
-        let folder = material.join("congress-portraits/images");
-        let entries = std::fs::read_dir(&folder)
-            .with_context(|| format!("cannot list {}", folder.display()))?;
-        let mut portraits =
-            entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<PathBuf>>>()?;
-        portraits.sort();
-
-        let jobs: Vec<_> =
-            portraits.iter().cycle().take(FITS_PER_PORTRAIT * portraits.len()).zip(0..).collect();
-        let fit_all = |jobs: &[(&PathBuf, u64)]| -> Result<Vec<PortraitFit>> {
-            let mut fitter = PortraitFitter::new(&model)?;
-            let mut fits = Vec::new();
-            for &(path, index) in jobs {
-                // Portraits that are turned, look aside or hide an eye are of no use.
-                fits.extend(
-                    fitter.fit(&Frame::read(path)?, &mut Dice::new(seed, "fit", index)).ok(),
-                );
-            }
-            Ok(fits)
-        };
-        let shares = jobs.par_chunks(jobs.len().div_ceil(rayon::current_num_threads()).max(1));
+        let portraits = Portraits::load(material, &model)?;
         let fitted: Vec<_> =
-            shares.map(fit_all).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-        ensure!(!fitted.is_empty(), "no portrait in {} could be fitted", folder.display());
-        eprintln!(
-            "{} of {} fits to {} portraits are usable",
-            fitted.len(),
-            jobs.len(),
-            portraits.len()
-        );
+            fit_all(material, &model, &portraits, seed)?.into_iter().map(|(_, fit)| fit).collect();
+        ensure!(!fitted.is_empty(), "no portrait in {} could be fitted", material.display());
+        eprintln!("{} fits to {} portraits are usable", fitted.len(), portraits.measured.len());
+        let count = 1 + fitted.len() as u64 / 4;
+        Ok(Self::with(model, fitted, count, seed))
+    }
 
-        let procedural = (0..1 + fitted.len() as u64 / 4)
+    /// A few heads that need no portraits.
+    pub fn procedural(material: &Path) -> Result<Self> {
+        Ok(Self::with(HeadModel::load(&material.join("ict-facekit"))?, Vec::new(), 8, 0))
+    }
+
+    fn with(model: HeadModel, fitted: Vec<PortraitFit>, procedural: u64, seed: u64) -> Self {
+        let procedural = (0..procedural)
             .into_par_iter()
             .map(|index| Head::procedural(&model, &mut Dice::new(seed, "procedural", index)))
             .collect();
-        Ok(Self { model, fitted, procedural })
+        Self { model, fitted, procedural }
     }
 
     pub fn choose(&self, dice: &mut Dice) -> &Head {
-        if dice.chance(PROCEDURAL_SHARE) {
+        if dice.chance(PROCEDURAL_SHARE) || self.fitted.is_empty() {
             return &self.procedural[dice.index(self.procedural.len())];
         }
         // The sharper of two: blur can be added later, but not taken away.
@@ -79,4 +63,24 @@ impl People {
             .collect::<Result<Vec<_>, _>>()?;
         Ok(std::fs::write(path, format!("[\n{}\n]\n", rows.join(",\n")))?)
     }
+}
+
+/// Each with its portrait's name. Portraits that are turned, look aside or hide an eye give none.
+pub fn fit_all<'a>(
+    material: &Path,
+    model: &HeadModel,
+    portraits: &'a Portraits,
+    seed: u64,
+) -> Result<Vec<(&'a str, PortraitFit)>> {
+    let fitter = PortraitFitter::new(model, &portraits.mean_head);
+    let rounds = portraits
+        .measured
+        .iter()
+        .flat_map(|portrait| (0..FITS_PER_PORTRAIT).map(move |round| (portrait, round)));
+    let fits = Vec::from_iter(rounds).into_par_iter().map(|((name, (number, measured)), round)| {
+        let mut dice = Dice::new(seed, "fit", number * FITS_PER_PORTRAIT + round);
+        let fit = fitter.fit(Texture::read(&image_path(material, name))?, measured, &mut dice);
+        Ok(fit.ok().map(|fit| (name.as_str(), fit)))
+    });
+    fits.filter_map(Result::transpose).collect()
 }

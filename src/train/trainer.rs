@@ -1,28 +1,25 @@
-//! The training loop, with its loss, schedule and checkpoints.
+//! The training loop, with its schedule and checkpoints.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use rayon::prelude::*;
+use tch::{Device, Kind, Tensor};
 
-use tch::{Device, Kind};
-
-use super::Job;
-use super::Recipe;
-use super::augment::augmented;
 use super::checkpoint::{self, Progress};
+use super::loader::{Batch, Examples, Loader};
 use super::optimizer::Optimizer;
-use super::renders::Render;
 use super::replicas::Replicas;
-use crate::gaze::Normalization;
+use super::start::first_model;
+use super::{Method, Recipe};
 use crate::network::tensor_file::{self, Tensors};
-use crate::network::{Description, Model, SigmaCalibration};
-use crate::synth::Dice;
+use crate::network::{Model, Normalization, device_name};
 
 const CHECKPOINT: &str = "checkpoint.safetensors";
 const STEPS_PER_CHECKPOINT: u32 = 250;
+const BATCHES_AHEAD: usize = 2;
 
 pub struct Trainer {
     replicas: Replicas,
@@ -32,75 +29,89 @@ pub struct Trainer {
 }
 
 impl Trainer {
-    pub fn resume_or_start(job: &Job, device: Device) -> Result<Self> {
-        let (recipe, path) = (&job.recipe, job.output.join(CHECKPOINT));
+    pub fn resume_or_start(recipe: Recipe, folder: &Path, device: Device) -> Result<Self> {
+        let path = folder.join(CHECKPOINT);
         tch::manual_seed(recipe.seed as i64);
+        // Every batch has the same size, so cuDNN's search for the fastest kernels pays.
+        tch::Cuda::cudnn_set_benchmark(true);
         let trainer = if path.exists() {
-            Self::resume(job, &path, device)
+            Self::resume(&recipe, folder, device)
                 .with_context(|| format!("cannot resume from {}", path.display()))?
         } else {
-            let model = match &recipe.start_from {
-                Some(weights) => Model::load(weights, device)?,
-                None => {
-                    Model::untrained(Description::of(recipe.preset).with(&recipe.design)?, device)
-                }
-            };
+            let model = first_model(&recipe, device)?;
             let description = model.description.clone();
-            Self::new(
-                job,
-                model,
-                Progress { recipe: recipe.clone(), description, step: 0, curve: Vec::new() },
-            )
+            Self::new(model, Progress { recipe, description, step: 0, curve: Vec::new() }, folder)
         };
-        eprintln!("training on {device:?} from step {}", trainer.progress.step);
+        eprintln!("training on {} from step {}", device_name(device), trainer.progress.step);
         Ok(trainer)
     }
 
-    fn new(job: &Job, model: Model, progress: Progress) -> Self {
-        let optimizer = Optimizer::new(model.tensors());
-        let replicas = Replicas::new(model, job.recipe.replicas);
-        Self { replicas, optimizer, progress, folder: job.output.clone() }
+    fn new(model: Model, progress: Progress, folder: &Path) -> Self {
+        let optimizer = Optimizer::new(model.tensors(), &progress.recipe);
+        let replicas = Replicas::new(model, progress.recipe.replicas);
+        Self { replicas, optimizer, progress, folder: folder.to_owned() }
     }
 
-    fn resume(job: &Job, path: &Path, device: Device) -> Result<Self> {
-        let (progress, tensors) = checkpoint::read(path)?;
-        ensure!(progress.recipe == job.recipe, "it was started with {:?}", progress.recipe);
+    fn resume(recipe: &Recipe, folder: &Path, device: Device) -> Result<Self> {
+        let (progress, tensors) = checkpoint::read(&folder.join(CHECKPOINT))?;
+        ensure!(progress.recipe == *recipe, "it was started with {:?}", progress.recipe);
         progress.description.check()?;
-        // No step depends on sigma's calibration, which is fitted to the finished network.
-        let description =
-            Description { sigma: SigmaCalibration::FOR_RENDERS, ..progress.description.clone() };
-        let trainer = Self::new(job, Model::untrained(description, device), progress);
+        let trainer =
+            Self::new(Model::untrained(progress.description.clone(), device), progress, folder);
         tensor_file::restore(trainer.state(), &tensors)?;
         Ok(trainer)
     }
 
+    pub fn recipe(&self) -> &Recipe {
+        &self.progress.recipe
+    }
+
     pub fn input(&self) -> &Normalization {
-        &self.replicas.model().description.normalization
+        &self.progress.description.normalization
     }
 
     fn state(&self) -> Tensors {
         self.replicas.model().tensors().into_iter().chain(self.optimizer.tensors()).collect()
     }
 
-    /// Trains to the recipe's last step, and returns the path of the weights.
-    pub fn train(&mut self, renders: &[Render]) -> Result<PathBuf> {
-        let Recipe { steps, batch, .. } = self.progress.recipe;
-        while self.progress.step < steps {
-            let (count, start) =
-                (STEPS_PER_CHECKPOINT.min(steps - self.progress.step), Instant::now());
-            let error =
-                (0..count).map(|_| self.step(renders)).sum::<Result<f64>>()? / f64::from(count);
-            let rate = f64::from(count * batch) / start.elapsed().as_secs_f64();
-            let step = self.progress.step;
-            ensure!(error.is_finite(), "training diverged by step {step}: lower --learning-rate");
-            self.progress.curve.push((step, error));
-            self.save()?;
-            let minutes = f64::from(steps - step) * f64::from(batch) / rate / 60.0;
-            eprintln!(
-                "step {step} of {steps}: error {error:.2}°, {rate:.0} pictures/s, {minutes:.0} min left"
-            );
+    /// Trains on the chosen examples to the recipe's last step, and returns the path of the weights.
+    pub fn train(&mut self, examples: &dyn Examples, chosen: &[usize]) -> Result<PathBuf> {
+        let (recipe, input, device) =
+            (self.recipe().clone(), self.input().clone(), self.replicas.model().device());
+        let (first, steps) = (self.progress.step, recipe.steps_for(chosen.len()));
+        let loader = Loader { examples, chosen, recipe, input, device };
+        std::thread::scope(|scope| {
+            let (sender, batches) = sync_channel(BATCHES_AHEAD);
+            scope.spawn(|| loader.feed(first..steps, sender));
+            while self.progress.step < steps {
+                self.to_next_checkpoint(&batches, steps)?;
+            }
+            self.save()
+        })
+    }
+
+    fn to_next_checkpoint(&mut self, batches: &Receiver<Result<Batch>>, steps: u32) -> Result<()> {
+        let (count, start) = (STEPS_PER_CHECKPOINT.min(steps - self.progress.step), Instant::now());
+        let (mut errors, mut waited) = (Vec::new(), Duration::ZERO);
+        for _ in 0..count {
+            let asked = Instant::now();
+            let batch = batches.recv()??;
+            waited += asked.elapsed();
+            errors.push(self.step(&batch, steps));
         }
-        self.save()
+        // Only now, because reading a number makes the host wait for the GPU.
+        let error = f64::try_from(Tensor::stack(&errors, 0).mean(Kind::Float))?.to_degrees();
+        let (step, seconds) = (self.progress.step, start.elapsed().as_secs_f64());
+        ensure!(error.is_finite(), "training diverged by step {step}: lower --learning-rate");
+        self.progress.curve.push((step, error));
+        self.save()?;
+        eprintln!(
+            "step {step} of {steps}: error {error:.2}°, {:.0} pictures/s, {:.0}% waiting for them, {:.0} min left",
+            f64::from(count) * f64::from(self.recipe().batch) / seconds,
+            100.0 * waited.as_secs_f64() / seconds,
+            f64::from(steps - step) / f64::from(count) * seconds / 60.0
+        );
+        Ok(())
     }
 
     fn save(&self) -> Result<PathBuf> {
@@ -115,24 +126,16 @@ impl Trainer {
         Ok(path)
     }
 
-    /// Trains on one batch, and returns its mean error in degrees.
-    fn step(&mut self, renders: &[Render]) -> Result<f64> {
-        let (recipe, input) =
-            (&self.progress.recipe, &self.replicas.model().description.normalization);
-        let first = u64::from(self.progress.step) * u64::from(recipe.batch);
-        let sample = |index: u64| {
-            let mut dice = Dice::new(recipe.seed, "augment", index);
-            augmented(&renders[dice.index(renders.len())], input, &mut dice)
-        };
-        let samples = (first..first + u64::from(recipe.batch)).into_par_iter().map(sample);
-        let batch = samples.collect::<Result<Vec<_>>>()?;
-        let precision = if recipe.bf16 { Kind::BFloat16 } else { Kind::Float };
-        let error = self.replicas.backward(&batch, precision)?;
+    /// Trains on one batch, and returns its mean error in radians.
+    fn step(&mut self, batch: &Batch, steps: u32) -> Tensor {
+        let Recipe { method, learning_rate, bf16, .. } = self.progress.recipe;
+        let precision = if bf16 { Kind::BFloat16 } else { Kind::Float };
+        let error = self.replicas.backward(batch, method, precision);
         self.progress.step += 1;
-        let done = f64::from(self.progress.step) / f64::from(recipe.steps);
+        let done = f64::from(self.progress.step) / f64::from(steps);
         // A short rise, then a straight fall to almost nothing.
-        let rate = recipe.learning_rate * (done / 0.03).min(1.005 - done);
-        self.optimizer.step(self.progress.step, rate, precision);
-        Ok(error.to_degrees())
+        let share = if method == Method::Paper { 1.0 } else { (done / 0.03).min(1.005 - done) };
+        self.optimizer.step(self.progress.step, learning_rate * share, precision);
+        error
     }
 }

@@ -1,11 +1,14 @@
 //! `prap-gaze evaluate`.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use prap_gaze::evaluation::{Metrics, read_labels};
+use prap_gaze::camera::{Camera, CameraSource};
+use prap_gaze::dataset::{Dataset, Entry, Purpose, Selection};
+use prap_gaze::evaluation::{Metrics, Outcome, write_plots};
 use prap_gaze::perception::Perception;
+use prap_gaze::settings::Settings;
 
 use crate::inputs::{create, refuse_overwriting};
 use crate::options::{NO_CAMERA, Options, warn_of_assumption};
@@ -13,59 +16,100 @@ use crate::progress::Progress;
 
 #[derive(clap::Args)]
 pub struct Evaluate {
-    /// A folder with labels.csv, the pictures that it names and, if known, camera.yaml
+    /// A folder with labels.csv, or ETH-XGaze, MPIIFaceGaze, Gaze360 or Columbia Gaze
     dataset: PathBuf,
-    /// Only the rows with this value in the split column
-    #[arg(long, value_name = "NAME")]
-    split: Option<String>,
-    /// Print one JSON object instead of a table
-    #[arg(long)]
-    json: bool,
-    /// Also write each face's label and result, as JSON Lines
-    #[arg(long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    report: Report,
     #[command(flatten)]
     options: Options,
 }
 
-impl Evaluate {
-    pub fn run(mut self) -> Result<()> {
-        let calibration = self.dataset.join("camera.yaml");
-        refuse_overwriting(
-            self.output.iter(),
-            [&calibration, &self.dataset.join("labels.csv")].into_iter(),
-        )?;
-        if self.options.fov.is_none() && calibration.exists() {
-            self.options.camera.get_or_insert(calibration);
-        }
-        let settings = self.options.settings()?;
-        let labels = read_labels(&self.dataset, self.split.as_deref())?;
-        let camera = self.options.camera(&settings)?;
-        if !self.options.gives_camera() {
-            warn_of_assumption(NO_CAMERA, &camera);
-        }
-        let mut perception = Perception::load(&settings)?;
-        eprintln!("{}", perception.summary());
-        let mut details = self.output.as_deref().map(create).transpose()?;
+/// What is written beside the figures.
+#[derive(Default, clap::Args)]
+pub struct Report {
+    /// Print one JSON object instead of a table
+    #[arg(long)]
+    pub json: bool,
+    /// Also write each face's label and result, as JSON Lines
+    #[arg(long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Also write plots of the error over the angles of gaze and head into this folder
+    #[arg(long, value_name = "FOLDER")]
+    pub plots: Option<PathBuf>,
+    /// Also write each face's pitch and yaw, as ETH-XGaze's test server takes them
+    #[arg(long, value_name = "FILE")]
+    pub predictions: Option<PathBuf>,
+}
 
-        let (mut outcomes, mut progress) = (Vec::new(), Progress::start());
-        for label in labels {
-            let outcome = label
-                .measure(&self.dataset, &mut perception, &camera, &settings)
-                .unwrap_or_else(|error| {
-                    progress.failed(&error);
-                    label.missed()
-                });
-            if let Some(details) = &mut details {
-                writeln!(details, "{}", serde_json::to_string(&outcome)?)?;
-            }
-            outcomes.push(outcome);
-            progress.frame_done();
-        }
-        let metrics = Metrics::of(&outcomes);
+impl Evaluate {
+    pub fn run(self) -> Result<()> {
+        let read = ["camera.yaml", "labels.csv"].map(|name| self.dataset.join(name));
+        refuse_overwriting(self.report.output.iter().chain(&self.report.predictions), read.iter())?;
+        let settings = self.options.settings()?;
+        let dataset = open(&self.dataset, &self.selection, Purpose::Testing, &self.options)?;
+        let mut progress = Progress::start();
+        self.report.write(&measure(&dataset, dataset.entries.iter(), &settings, &mut progress)?)?;
+        progress.finish()
+    }
+}
+
+/// With the camera that the options give, or else that of the folder's `camera.yaml`.
+pub fn open(
+    folder: &Path,
+    selection: &Selection,
+    purpose: Purpose,
+    options: &Options,
+) -> Result<Dataset> {
+    let (own, given) = (folder.join("camera.yaml"), options.gives_camera());
+    let camera = match !given && own.exists() {
+        true => CameraSource::Calibrated(Camera::from_file(&own)?),
+        false => options.camera(&options.settings()?)?,
+    };
+    let dataset = Dataset::open(folder, selection, purpose, camera.clone())?;
+    if !given && dataset.has_pictures_without_camera() {
+        warn_of_assumption(NO_CAMERA, &camera);
+    }
+    Ok(dataset)
+}
+
+/// A picture that cannot be read is named, and counts as one without a face.
+pub fn measure<'a>(
+    dataset: &Dataset,
+    entries: impl Iterator<Item = &'a Entry>,
+    settings: &Settings,
+    progress: &mut Progress,
+) -> Result<Vec<Outcome>> {
+    let mut perception = Perception::load(settings)?;
+    eprintln!("{}", perception.summary());
+    let outcome = |entry| {
+        let outcome = Outcome::measure(entry, dataset, &mut perception, settings)
+            .map_err(|error| progress.failed(&error));
+        progress.frame_done();
+        outcome.unwrap_or_else(|()| Outcome::missed(entry))
+    };
+    Ok(entries.map(outcome).collect())
+}
+
+impl Report {
+    pub fn write(&self, outcomes: &[Outcome]) -> Result<Metrics> {
+        let metrics = Metrics::of(outcomes);
         let text =
             if self.json { serde_json::to_string(&metrics)? + "\n" } else { metrics.to_string() };
         std::io::stdout().write_all(text.as_bytes())?;
-        progress.finish()
+        if let Some(mut file) = self.output.as_deref().map(create).transpose()? {
+            outcomes.iter().try_for_each(|outcome| {
+                anyhow::Ok(writeln!(file, "{}", serde_json::to_string(outcome)?)?)
+            })?;
+        }
+        if let Some(mut file) = self.predictions.as_deref().map(create).transpose()? {
+            // The server goes by the line's number, so a face without a ray gets one too.
+            for angles in outcomes.iter().map(|outcome| outcome.in_camera.unwrap_or_default()) {
+                writeln!(file, "{:.6},{:.6}", angles.pitch, angles.yaw)?;
+            }
+        }
+        self.plots.iter().try_for_each(|folder| write_plots(outcomes, folder))?;
+        Ok(metrics)
     }
 }

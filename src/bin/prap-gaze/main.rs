@@ -2,11 +2,15 @@
 
 mod analyze;
 mod calibrate;
+mod collect;
 mod evaluate;
 mod inputs;
+mod looks;
 mod options;
 mod progress;
 mod source;
+#[cfg(feature = "train")]
+mod train;
 
 use std::process::ExitCode;
 
@@ -24,22 +28,28 @@ enum Command {
     Analyze(analyze::Analyze),
     /// Learn one person's error from a few looks at known points
     Calibrate(calibrate::Calibrate),
-    /// Measure the error on a folder of labelled pictures
+    /// Add labelled faces to a data set, from looks at known points
+    Collect(collect::Collect),
+    /// Measure the error on a data set
     Evaluate(evaluate::Evaluate),
-    /// Make weights from renders of public material
+    /// Make weights from renders of public material, or from a data set
     #[cfg(feature = "train")]
-    Train(prap_gaze::train::Job),
+    Train(train::Train),
+    /// Make material small, and usable by prap-gaze-net on a machine without OpenCV
+    #[cfg(feature = "train")]
+    Pack(train::Pack),
 }
 
 fn run(command: Command) -> Result<()> {
     match command {
         Command::Analyze(analyze) => analyze.run(),
         Command::Calibrate(calibrate) => calibrate.run(),
+        Command::Collect(collect) => collect.run(),
         Command::Evaluate(evaluate) => evaluate.run(),
         #[cfg(feature = "train")]
-        Command::Train(job) => {
-            prap_gaze::train::run(&job).map(|path| eprintln!("wrote {}", path.display()))
-        }
+        Command::Train(train) => train.run(),
+        #[cfg(feature = "train")]
+        Command::Pack(pack) => pack.run(),
     }
 }
 

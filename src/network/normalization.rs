@@ -2,12 +2,11 @@
 
 use anyhow::Result;
 use nalgebra::{Point3, Vector3};
+use tch::Tensor;
 
-use opencv::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::camera::{Camera, Frame, Tone, View};
-use crate::faces::HeadPose;
+use crate::view::View;
 
 /// How a network's input is cut from the image. A weights file carries the one it was trained with.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,24 +27,27 @@ impl Normalization {
         if self.colour { 3 } else { 1 }
     }
 
+    /// For the names of files whose pictures are cut so.
+    pub fn tag(&self) -> String {
+        let Self { size: [width, height], pixel_size, centre_below_eyes, .. } = self;
+        format!("{width}x{height}x{}-{pixel_size}-{centre_below_eyes}", self.channels())
+    }
+
+    /// The numbers in one face.
+    pub fn samples(&self) -> usize {
+        self.size[0] as usize * self.size[1] as usize * self.channels()
+    }
+
+    /// Faces, one after another, as batch x height x width x channels.
+    pub fn batch(&self, pixels: &[f32]) -> Result<Tensor> {
+        let [width, height] = self.size.map(i64::from);
+        Ok(Tensor::f_from_slice(pixels)?.f_view([-1, height, width, self.channels() as i64])?)
+    }
+
     /// The virtual camera for eyes at `origin`, in a head with these `left` and `up` axes.
     pub fn view(&self, origin: &Point3<f64>, left: &Vector3<f64>, up: &Vector3<f64>) -> View {
         let centre = origin.coords - up * self.centre_below_eyes;
         View::toward(&centre, left, centre.norm() / self.pixel_size, self.size)
-    }
-
-    /// The virtual camera for a head, and the network's input as seen by it.
-    pub fn apply(
-        &self,
-        frame: &Frame,
-        camera: &Camera,
-        head: &HeadPose,
-    ) -> Result<(View, Vec<f32>)> {
-        let view = self.view(&head.origin(), &head.left(), &head.forward().cross(&head.left()));
-        let mut picture =
-            view.capture(frame, camera, if self.colour { Tone::Bgr } else { Tone::Grey })?;
-        picture.data_bytes_mut()?.chunks_mut(self.channels()).for_each(<[u8]>::reverse);
-        Ok((view, standardized(picture.data_bytes()?)))
     }
 }
 

@@ -18,6 +18,14 @@ impl Angles {
         }
     }
 
+    pub fn degrees_to(self, other: Self) -> f64 {
+        // From the chord, because the arc cosine is blind to small angles.
+        2.0 * ((self.direction() - other.direction()).norm() / 2.0)
+            .clamp(0.0, 1.0)
+            .asin()
+            .to_degrees()
+    }
+
     pub fn direction(self) -> Vector3<f64> {
         let level = self.pitch.cos();
         -Vector3::new(level * self.yaw.sin(), self.pitch.sin(), level * self.yaw.cos())

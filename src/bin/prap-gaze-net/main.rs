@@ -1,0 +1,31 @@
+//! The network alone. Built without the feature `vision` it needs nothing but libtorch, so it runs
+//! on a GPU machine that has only PyTorch.
+
+mod check;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Check, time and train the gaze network, with nothing but libtorch
+#[derive(Parser)]
+#[command(name = "prap-gaze-net", version)]
+enum Command {
+    /// Compare a device with the CPU in f32, and time both
+    Check(check::Check),
+    /// Fetch the ImageNet backbones now, to train without a network later
+    Fetch,
+    /// Train on renders, as prap-gaze train does
+    Train(prap_gaze::train::Job),
+}
+
+fn main() -> ExitCode {
+    let result = match Command::parse() {
+        Command::Check(check) => check.run(),
+        Command::Fetch => prap_gaze::train::fetch_backbones(),
+        Command::Train(job) => job.on_renders().map(|path| eprintln!("wrote {}", path.display())),
+    };
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
+}

@@ -1,0 +1,113 @@
+//! Looks at known points, as `calibrate` and `collect` are told of them.
+
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use nalgebra::Point3;
+use prap_gaze::attention::Surroundings;
+use prap_gaze::camera::{Camera, Frame};
+use prap_gaze::report::FaceReport;
+use prap_gaze::settings::Settings;
+
+use crate::options::{Options, WrongCall};
+use crate::source::{BagTopics, Perceived, Source};
+
+#[derive(clap::Args)]
+pub struct Looks {
+    /// A picture, video or recording of one look. TARGET is a target's name, lens, or X,Y,Z
+    #[arg(long, num_args = 2, value_names = ["FILE", "TARGET"], allow_hyphen_values = true)]
+    #[arg(required_unless_present = "during")]
+    look: Vec<String>,
+    /// The same for a span of seconds in a video or recording
+    #[arg(long, num_args = 4, value_names = ["FILE", "START", "END", "TARGET"], allow_hyphen_values = true)]
+    during: Vec<String>,
+    /// The face's id as analyze gives it, where several are in view
+    #[arg(long, value_name = "ID")]
+    face: Option<String>,
+    /// A YAML file of the targets
+    #[arg(long, value_name = "FILE")]
+    targets: Option<PathBuf>,
+    #[command(flatten)]
+    pub options: Options,
+    #[command(flatten)]
+    topics: BagTopics,
+}
+
+pub struct Wanted<'a> {
+    file: &'a Path,
+    span: RangeInclusive<f64>,
+    target: &'a str,
+    pub point: Point3<f64>,
+}
+
+impl Wanted<'_> {
+    pub fn about(&self) -> String {
+        format!("{} at {}", self.file.display(), self.target)
+    }
+}
+
+impl Looks {
+    pub fn open(&self, settings: &Settings) -> Result<(Vec<Wanted<'_>>, Source)> {
+        let around = Options::surroundings(self.targets.as_deref(), settings)?;
+        let wanted = self.wanted(&around).context(WrongCall)?;
+        let source = Source::for_inputs(
+            wanted.iter().map(|look| look.file),
+            &self.options,
+            &self.topics,
+            settings,
+        )?;
+        Ok((wanted, source))
+    }
+
+    fn wanted<'a>(&'a self, around: &Surroundings) -> Result<Vec<Wanted<'a>>> {
+        let look = |file: &'a String, span, target: &'a String| {
+            let point = around.point_named(target).or_else(|unknown| {
+                let numbers: Result<Vec<f64>, _> =
+                    target.split(',').map(|part| part.trim().parse()).collect();
+                numbers
+                    .ok()
+                    .and_then(|numbers| <[f64; 3]>::try_from(numbers).ok())
+                    .map(Point3::from)
+                    .ok_or(unknown)
+            })?;
+            Ok(Wanted { file: file.as_ref(), span, target, point })
+        };
+        let seconds =
+            |text: &String| text.parse::<f64>().with_context(|| format!("{text:?} is not seconds"));
+        let whole =
+            self.look.chunks(2).map(|words| look(&words[0], f64::MIN..=f64::MAX, &words[1]));
+        let parts = self
+            .during
+            .chunks(4)
+            .map(|words| look(&words[0], seconds(&words[1])?..=seconds(&words[2])?, &words[3]));
+        whole.chain(parts).collect()
+    }
+
+    /// Calls `take` with the time, the face and the pixels of each of a look's frames that shows it.
+    pub fn each_frame(
+        &self,
+        wanted: &Wanted,
+        source: &mut Source,
+        mut take: impl FnMut(f64, &FaceReport, Option<&(Frame, Camera)>) -> Result<()>,
+    ) -> Result<()> {
+        let mut seen = false;
+        for frame in source.open(wanted.file)?.items {
+            let Perceived { line, pixels } = frame?;
+            let mut report = line.report;
+            if report.time > *wanted.span.end() {
+                break;
+            }
+            report.faces.retain(|face| self.face.as_ref().is_none_or(|id| face.id == *id));
+            match report.faces.as_slice() {
+                _ if !wanted.span.contains(&report.time) => continue,
+                [] => continue,
+                [face] => take(report.time, face, pixels.as_ref())?,
+                several => bail!("{} faces are in view: choose one with --face", several.len()),
+            }
+            seen = true;
+        }
+        ensure!(seen, "the face is not in view");
+        Ok(())
+    }
+}

@@ -1,0 +1,114 @@
+//! What a weights file says about its network, and what that network's output means.
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::{Angles, Architecture, Normalization, Preset, output};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Description {
+    pub preset: Preset,
+    pub architecture: Architecture,
+    pub normalization: Normalization,
+    pub sigma: SigmaCalibration,
+}
+
+/// From the error that the network expects on its training data to the error on real faces.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SigmaCalibration {
+    pub gain: f64,
+    /// Added in quadrature: the part, such as the visual axis's offset, that no picture shows.
+    pub floor_deg: f64,
+}
+
+impl SigmaCalibration {
+    /// For a network that was trained on renders; fitted on the real development people.
+    pub const FOR_RENDERS: Self = Self { gain: 1.0, floor_deg: 2.0 };
+}
+
+impl Description {
+    pub fn of(preset: Preset) -> Self {
+        Self {
+            preset,
+            architecture: preset.architecture(),
+            normalization: preset.normalization(),
+            sigma: SigmaCalibration::FOR_RENDERS,
+        }
+    }
+
+    /// With numbers of the architecture or the normalisation changed, each given as `NAME=VALUE`.
+    pub fn with(&self, changes: &[String]) -> Result<Self> {
+        let mut whole = serde_json::to_value(self)?;
+        for change in changes {
+            let (name, value) =
+                change.split_once('=').with_context(|| format!("{change} is not NAME=VALUE"))?;
+            let part = if whole["normalization"].get(name).is_some() {
+                "normalization"
+            } else {
+                "architecture"
+            };
+            whole[part][name] =
+                serde_yaml::from_str(value).with_context(|| format!("cannot read {change}"))?;
+        }
+        let changed: Self = serde_json::from_value(whole)
+            .with_context(|| format!("cannot use {}", changes.join(" ")))?;
+        changed.check()?;
+        Ok(changed)
+    }
+
+    /// From one row of the network's [`output`].
+    pub fn prediction(&self, row: &[f32]) -> Prediction {
+        let (column, SigmaCalibration { gain, floor_deg }) =
+            (|index: i64| f64::from(row[index as usize]), self.sigma);
+        Prediction {
+            angles: Angles { pitch: column(output::PITCH), yaw: column(output::YAW) },
+            sigma_deg: (gain * column(output::LOG_SIGMA).exp().to_degrees()).hypot(floor_deg),
+            closed_probability: 1.0 / (1.0 + (-column(output::CLOSED_LOGIT)).exp()),
+        }
+    }
+
+    /// A lower bound that is within a small factor of the true number.
+    pub(super) fn fewest_weights(&self) -> i64 {
+        let net = &self.architecture;
+        let blocks = net.bottlenecks.unwrap_or([net.blocks_per_level; 4]);
+        let narrowing = if net.bottlenecks.is_some() { 4 } else { 1 };
+        let levels: i64 = net.widths[1..]
+            .iter()
+            .zip(blocks)
+            .map(|(width, count)| (width / narrowing).pow(2) * count as i64)
+            .sum();
+        9 * (levels + net.pyramid_width.pow(2))
+            + 3 * net.attention_width.pow(2) * (1 + 3 * net.attention_blocks as i64)
+    }
+
+    /// Refuses sizes that libtorch would answer with a panic or an endless allocation.
+    pub fn check(&self) -> Result<()> {
+        let (net, input) = (&self.architecture, &self.normalization);
+        let widths = [net.pyramid_width, net.attention_width, net.heads];
+        let sound = net.widths.iter().chain(&widths).all(|width| (1..=2048).contains(width))
+            && net.attention_width % net.heads == 0
+            && [3, 5, 7].contains(&net.stem_kernel)
+            && (1..=8).contains(&net.blocks_per_level)
+            && net.bottlenecks.is_none_or(|counts| {
+                counts.iter().all(|count| (1..=36).contains(count))
+                    && net.widths.iter().all(|width| *width >= 4)
+            })
+            && (1..=4).contains(&net.pyramid_levels)
+            && net.attention_blocks <= 4
+            && input.size.iter().all(|side| (16..=512).contains(side))
+            && (!net.mirrored_halves || input.size[0] % 8 == 0)
+            && (1e-5..0.1).contains(&input.pixel_size)
+            && input.centre_below_eyes.abs() < 0.2
+            && self.sigma.gain > 0.0;
+        ensure!(sound, "it describes a network that cannot be built: {self:?}");
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Prediction {
+    /// In the normalised view.
+    pub angles: Angles,
+    pub sigma_deg: f64,
+    pub closed_probability: f64,
+}

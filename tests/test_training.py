@@ -1,0 +1,54 @@
+"""The trainer on its material."""
+
+import shutil
+import subprocess
+
+import pytest
+from rig import BIN, PATIENT, Rig, image_message
+
+
+@pytest.fixture
+def material(shared, tmp_path):
+    images = tmp_path / "material/congress-portraits/images"
+    images.mkdir(parents=True)
+    (tmp_path / "material/ict-facekit").symlink_to(shared / "training/ict-facekit")
+    for portrait in sorted((shared / "training/congress-portraits/images").iterdir())[:6]:
+        shutil.copy(portrait, images)
+    return tmp_path / "material"
+
+
+def test_training_learns_and_a_killed_run_ends_with_the_same_weights(
+    cli, ros, material, poses, tmp_path
+):
+    recipe = ["train", material, "--device", "cpu", "--renders", "16", "--batch", "8"]
+    whole, cut = tmp_path / "whole", tmp_path / "cut"
+    cli(*recipe, "--steps", 400, "--output", whole)
+    errors = [float(row.split(",")[1]) for row in (whole / "curve.csv").read_text().split()[1:]]
+    assert errors[-1] < min(0.7 * errors[0], 10)
+
+    command = [BIN / "prap-gaze", *recipe, "--steps", "400", "--output", cut]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run:
+        next(line for line in run.stderr if line.startswith("step 250"))
+        run.kill()
+    assert "started with" in cli(*recipe, "--steps", 500, "--output", cut, status=1).stderr
+    assert "from step 250" in cli(*recipe, "--steps", 400, "--output", cut).stderr
+    weights = cut / "weights.safetensors"
+    assert weights.read_bytes() == (whole / "weights.safetensors").read_bytes()
+
+    with Rig(PATIENT, f"model:={weights}") as rig:
+        assert rig.show(image_message(poses["robot"])).faces and str(weights) in rig.log()
+
+    more = tmp_path / "more"
+    cli(*recipe, "--steps", 5, "--start-from", weights, "--output", more)
+    assert float((more / "curve.csv").read_text().split(",")[-1]) < errors[0]
+    assert "colours" in cli(*recipe, "--design", "colours=2", "--output", tmp_path, status=1).stderr
+
+
+def test_a_pack_gives_the_weights_of_its_material(cli, material, tmp_path):
+    recipe = ["--device", "cpu", "--renders", "16", "--batch", "8", "--steps", "3", "--output"]
+    cli("pack", material, "--output", tmp_path / "pack")
+    cli("train", material, *recipe, tmp_path / "a")
+    subprocess.run(
+        [BIN / "prap-gaze-net", "train", tmp_path / "pack", *recipe, tmp_path / "b"], check=True
+    )
+    assert len({(tmp_path / run / "weights.safetensors").read_bytes() for run in "ab"}) == 1

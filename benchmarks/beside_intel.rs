@@ -102,7 +102,7 @@ fn main() -> Result<()> {
     let mut perception = Perception::load(&settings)?;
     let mut intel = Intel::load(models.as_ref())?;
     println!(
-        "| video | size | our faces | our ms | Intel's faces | Intel's ms |\n|---|---|---|---|---|---|"
+        "| video | size | our faces | our ms | Intel's faces | Intel's ms | ratio |\n|---|---|---|---|---|---|---|"
     );
     for video in videos.iter().map(Path::new) {
         let (mut reader, mut sums, mut frames, mut size) =
@@ -122,8 +122,13 @@ fn main() -> Result<()> {
             frames += 1.0;
         }
         let (name, means) =
-            (video.file_name().unwrap_or_default(), sums.map(|sum| format!("{:.1}", sum / frames)));
-        println!("| {} | {} × {} | {} |", name.display(), size[0], size[1], means.join(" | "));
+            (video.file_name().unwrap_or_default(), sums.map(|sum| format!("{:.2}", sum / frames)));
+        let ([width, height], ratio) = (size, sums[1] / sums[3]);
+        println!(
+            "| {} | {width} × {height} | {} | {ratio:.2} |",
+            name.display(),
+            means.join(" | ")
+        );
     }
     Ok(())
 }

@@ -15,6 +15,10 @@ pub fn packaged_weights() -> Result<PathBuf> {
     installed("share/prap_gaze/weights/compact.safetensors")
 }
 
+pub fn demo_clip() -> Result<PathBuf> {
+    installed("share/prap_gaze/demo/clip.mp4")
+}
+
 pub fn openvino_library() -> Result<PathBuf> {
     // It finds the rest of OpenVINO beside its real path, not beside a link.
     Ok(installed("lib/prap_gaze/openvino/libopenvino_c.so")?.canonicalize()?)

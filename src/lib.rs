@@ -5,7 +5,7 @@
 //! [`perception`] joins the stages that need pixels.
 
 #[cfg(feature = "vision")]
-mod assets;
+pub mod assets;
 #[cfg(feature = "vision")]
 pub mod attention;
 #[cfg(feature = "vision")]
@@ -39,6 +39,7 @@ mod yaml;
 
 pub mod mesh;
 pub mod network;
+pub mod stopwatch;
 #[cfg(feature = "train")]
 pub mod synth;
 #[cfg(feature = "train")]

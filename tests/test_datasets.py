@@ -165,7 +165,10 @@ def test_both_cross_data_set_directions_and_the_test_servers_file(cli, looks, tm
     cli("evaluate", xgaze, "--predictions", tmp_path / "results.txt")
     truth = np.array([look[1:] for look in looks[2] + looks[0][:3]])
     said = np.loadtxt(tmp_path / "results.txt", delimiter=",")
-    assert all(np.corrcoef(said[:, axis], truth[:, axis])[0, 1] > 0.8 for axis in (0, 1))
+    error, *wrong = (
+        abs(said - other).mean() for other in (truth, truth[::-1], truth[:, ::-1], -truth)
+    )
+    assert error < 0.7 * min(wrong)
 
 
 def test_a_missing_or_broken_file_is_named(cli, looks, tmp_path):

@@ -28,6 +28,7 @@ pub use targets::{MAX_TARGETS, Target, TargetFile, Targets};
 use crate::gaze::Calibration;
 use crate::report::{Event, FaceReport, FrameReport};
 use crate::settings::Settings;
+use crate::stopwatch::Stage;
 
 #[derive(Default)]
 pub struct Attention {
@@ -52,6 +53,7 @@ impl Attention {
         around: &Surroundings,
         settings: &Settings,
     ) -> FrameReport {
+        let _timed = Stage::Attention.start();
         let step = self.time.map_or(0.0, |last| time - last);
         // Across a jump in time nobody knows what the eyes did.
         let mut events = if (0.0..=settings.camera_timeout).contains(&step) {

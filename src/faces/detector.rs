@@ -9,6 +9,7 @@ use opencv::imgproc;
 
 use super::runtime::FaceModel;
 use crate::camera::{Frame, Tone};
+use crate::stopwatch::Stage;
 
 const INPUT: i32 = 192;
 const ANCHOR_STRIDE: usize = 4;
@@ -84,6 +85,7 @@ impl Detector {
 
     /// The faces in a window that lie about `turn` quarters clockwise from upright, surest first.
     pub fn detect(&mut self, frame: &Frame, window: Window, turn: u8) -> Result<Vec<Detection>> {
+        let _timed = Stage::Search.start();
         let [boxes, logits] = self.0.run(&upright(letterbox(frame, window)?, turn)?)?;
         let (back, middle) =
             (Rotation2::new(f64::from(turn) * FRAC_PI_2), Vector2::repeat(f64::from(INPUT) / 2.0));

@@ -12,6 +12,7 @@ use super::detector::Detection;
 use super::runtime::FaceModel;
 use crate::camera::{Camera, Frame, Tone, View};
 pub use crate::mesh::EYE_CORNERS;
+use crate::stopwatch::Stage;
 
 const INPUT: u32 = 192;
 /// The model was trained on crops this much wider than the face.
@@ -140,6 +141,7 @@ impl Landmarker {
         tries: usize,
         tolerance: f64,
     ) -> Result<Option<Sighting>> {
+        let _timed = Stage::Landmarks.start();
         let (mut view, mut found) = (view.clone(), None);
         for _ in 0..tries {
             found = self.run(frame, camera, &view)?;

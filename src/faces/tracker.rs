@@ -11,6 +11,7 @@ use super::identity::Identities;
 use super::landmarks::{Landmarker, Landmarks, Sighting, detection_view, face_width, separation};
 use super::search::{Reach, Search};
 use crate::camera::{Camera, DepthImage, Frame, View};
+use crate::stopwatch::Stage;
 
 /// Faces beyond this many are not followed.
 const MAX_FACES: usize = 32;
@@ -129,6 +130,7 @@ impl FaceTracker {
             }
         }
         self.previous = Some(time);
+        let _timed = Stage::HeadPose.start();
         let tracks = self.identities.assign(&found, time);
         tracks
             .into_iter()

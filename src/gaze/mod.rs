@@ -21,6 +21,7 @@ pub use predictor::Predictor;
 
 use crate::faces::{HeadPose, Shot};
 use crate::network::standardized;
+use crate::stopwatch::Stage;
 
 /// Turned farther than this from the camera, a head hides its eyes and is unlike any in training.
 const MAX_HEAD_TURN_DEG: f64 = 70.0;
@@ -48,6 +49,7 @@ pub struct Gaze {
 
 /// The gaze of each head, from one batch through the network.
 pub fn estimate(model: &mut Predictor, heads: &[(&Shot, &HeadPose)]) -> Result<Vec<Gaze>> {
+    let cutting = Stage::Normalization.start();
     let (mut views, mut input) = (Vec::new(), Vec::new());
     for (Shot { frame, camera, .. }, head) in heads {
         let normalization = &model.description.normalization;
@@ -55,7 +57,8 @@ pub fn estimate(model: &mut Predictor, heads: &[(&Shot, &HeadPose)]) -> Result<V
         input.extend(standardized(&normalization.pixels(&view, frame, camera)?));
         views.push(view);
     }
-    let mut gazes = Vec::new();
+    drop(cutting);
+    let (_timed, mut gazes) = (Stage::Network.start(), Vec::new());
     for (((Shot { camera, .. }, head), view), prediction) in
         heads.iter().zip(views).zip(model.predict(&input)?)
     {

@@ -1,7 +1,7 @@
 //! The network that a run starts with: random, with an ImageNet backbone, or from a weights file.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
@@ -21,7 +21,7 @@ const BACKBONES: [(&str, &str); 2] = [
 pub fn first_model(recipe: &Recipe, device: Device) -> Result<Model> {
     if let Some(weights) = &recipe.start_from {
         #[cfg(feature = "vision")]
-        if weights == Path::new("packaged") {
+        if weights.as_os_str() == "packaged" {
             return Model::load(&crate::assets::packaged_weights()?, device);
         }
         return Model::load(weights, device);
@@ -72,8 +72,7 @@ fn backbone_file(name: &str) -> Result<PathBuf> {
         .map(PathBuf::from)
         .or_else(|| Some(std::env::home_dir()?.join(".cache")));
     let folder = cache.context("there is no home folder")?.join("prap_gaze");
-    let path =
-        folder.join(Path::new(name).file_name().unwrap_or_default()).with_extension("safetensors");
+    let path = folder.join(format!("{}.safetensors", name.trim_start_matches("timm/")));
     if !path.exists() {
         let hub = std::env::var("HF_ENDPOINT").unwrap_or("https://huggingface.co".into());
         let url = format!("{hub}/{name}/resolve/main/model.safetensors");

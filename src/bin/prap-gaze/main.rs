@@ -1,6 +1,7 @@
 //! The command line: the node's pipeline on files.
 
 mod analyze;
+mod bench;
 mod calibrate;
 mod collect;
 mod evaluate;
@@ -26,6 +27,8 @@ enum Command {
     /// Write faces, gaze rays and events as one JSON line a frame
     #[command(after_long_help = prap_gaze::settings::help())]
     Analyze(analyze::Analyze),
+    /// Time each stage of the pipeline on this machine
+    Bench(bench::Bench),
     /// Learn one person's error from a few looks at known points
     Calibrate(calibrate::Calibrate),
     /// Add labelled faces to a data set, from looks at known points
@@ -43,6 +46,7 @@ enum Command {
 fn run(command: Command) -> Result<()> {
     match command {
         Command::Analyze(analyze) => analyze.run(),
+        Command::Bench(bench) => bench.run(),
         Command::Calibrate(calibrate) => calibrate.run(),
         Command::Collect(collect) => collect.run(),
         Command::Evaluate(evaluate) => evaluate.run(),

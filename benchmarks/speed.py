@@ -1,0 +1,130 @@
+"""Times the library beside Intel's pipeline and a ResNet-18, and the command line."""
+
+import argparse
+import json
+import os
+import random
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import timm
+import torch
+from datasets import ROOT, prap_gaze
+
+# Each clip with one face, and the square around that face.
+FACES = {
+    "listener_720p.mp4": "560:560:200:0",
+    "close_up.mp4": "360:360:240:0",
+    "frontal.mp4": "360:360:140:0",
+}
+
+
+def ffmpeg(output: Path, *arguments: object) -> Path:
+    """Makes twelve seconds at 30 frames a second, unless they are there."""
+    if not output.exists():
+        command = ["ffmpeg", "-v", "error", *arguments, "-r", 30, "-t", 12, "-crf", 16]
+        subprocess.run([*map(str, command), "-preset", "ultrafast", output], check=True)
+    return output
+
+
+def make_clips(clips: Path, folder: Path) -> list[Path]:
+    def sized(source: str, name: str, width: int, height: int) -> Path:
+        fit = f"scale=-2:{height},crop={width}:{height},minterpolate=30:mi_mode=blend"
+        return ffmpeg(folder / f"{name}.mp4", "-i", clips / source, "-vf", fit)
+
+    def crowd(columns: int) -> Path:
+        """Two rows of people, each from another moment of their clip."""
+        inputs, cuts, count = [], "", 2 * columns
+        for index, (name, box) in enumerate((list(FACES.items()) * 3)[:count]):
+            inputs += ["-stream_loop", "-1", "-ss", str(index // 3), "-i", str(clips / name)]
+            cuts += f"[{index}]crop={box},scale=320:320,minterpolate=30:mi_mode=blend[p{index}];"
+        cuts += "".join(f"[p{index}]" for index in range(count))
+        cuts += f"xstack=grid={columns}x2,pad=1280:720:-1:-1:gray"
+        return ffmpeg(folder / f"{count}_faces.mp4", *inputs, "-filter_complex", cuts)
+
+    return [
+        sized("close_up.mp4", "1_face_vga", 640, 480),
+        *(sized("listener_720p.mp4", f"1_face_{h}p", h * 16 // 9, h) for h in (720, 1080, 2160)),
+        crowd(2),
+        crowd(4),
+        sized("backs_and_empty_room.mp4", "nobody_720p", 1280, 720),
+    ]
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def resnet_milliseconds() -> float:
+    """The network alone, on one thread in f32."""
+    torch.set_num_threads(1)
+    network, face = timm.create_model("resnet18").eval(), torch.randn(1, 3, 224, 224)
+    with torch.inference_mode():
+        return 1e3 * statistics.median(seconds(lambda: network(face)) for _ in range(50))
+
+
+def command_line(shared: Path, clips: list[Path], folder: Path) -> None:
+    dice, columbia = random.Random(1), shared / "data/columbia"
+    for count in (1000, 10_000):
+        places = [[dice.uniform(-1, 1), 0.35, dice.uniform(0.1, 1.5)] for _ in range(count)]
+        targets = [{"name": f"t{n}", "position": p, "radius": 0.03} for n, p in enumerate(places)]
+        (file := folder / "targets.yaml").write_text(json.dumps({"targets": targets}))
+        [figures] = prap_gaze("bench", clips[0], "--targets", file, "--json")
+        [attention] = [stage for stage in figures["stages"] if stage["stage"] == "attention"]
+        print(f"attention with {count} targets: {attention['mean_ms']:.3f} ms a frame")
+
+    pictures = (sorted(columbia.glob("images/*.jpg")) * 3)[:10_000]
+    long = folder / "long.mp4"
+    subprocess.run(
+        ["ffmpeg", "-v", "error", "-y", "-stream_loop", "14", "-i", clips[1], "-c", "copy", long],
+        check=True,
+    )
+    camera, output = ["--camera", columbia / "camera.yaml"], ["--output", folder / "lines.jsonl"]
+    with tempfile.TemporaryDirectory() as run:
+        train = [
+            "train",
+            shared / "training",
+            "--output",
+            run,
+            "--renders",
+            10_000,
+            "--bf16",
+            "--batch",
+            192,
+        ]
+        for name, count, arguments in [
+            ("analyze, one picture", 1, ["analyze", pictures[0], *camera, *output]),
+            ("analyze, 720p video", 5400, ["analyze", long, *output]),
+            ("analyze, pictures", len(pictures), ["analyze", *pictures, *camera, *output]),
+            ("evaluate", len(set(pictures)), ["evaluate", columbia, "--json"]),
+            ("train, with fitting and rendering", 192 * 250, [*train, "--steps", 250]),
+        ]:
+            spent = seconds(lambda arguments=arguments: prap_gaze(*arguments))  # type: ignore[misc]
+            print(f"{name}: {spent:.2f} s, {count / spent:.0f} a second", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shared", type=Path, help="the folder with data/, peers/ and training/")
+    parser.add_argument("part", choices=["library", "commands"])
+    options = parser.parse_args()
+    (folder := ROOT / "out/speed").mkdir(parents=True, exist_ok=True)
+    shared = options.shared.resolve()
+    clips = make_clips(shared / "data/clips", folder)
+    if options.part == "commands":
+        return command_line(shared, clips, folder)
+    bench = [ROOT / "run", "cargo", "bench", "--bench", "beside_intel"]
+    subprocess.run([*bench, "--no-run"], check=True)
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    subprocess.run([*bench, "--", shared / "peers/intel", *clips], check=True)
+    print(f"ResNet-18 at 224 pixels in PyTorch: {resnet_milliseconds():.1f} ms a face")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,23 +1,38 @@
-"""Times gaze_node from outside: a video is published through DDS, with the node on one core."""
+"""Times gaze_node from outside, on one core, beside a subscriber that only answers."""
 
 import argparse
 import itertools
 import os
 import statistics
+import subprocess
 import time
 from pathlib import Path
+from typing import Any
 
 import rclpy
 from prap_gaze.msg import FaceGazeArray
-from rig import Rig, camera_info, image_message, nanoseconds, video_frames
+from rig import BIN, ROOT, Rig, camera_info, image_message, nanoseconds, video_frames
+
+BARE = ROOT / "build/prap_gaze/target/release/examples/bare_subscriber"
+COLUMNS = [
+    "",
+    "sent/s",
+    "answered/s",
+    "rays",
+    "median ms",
+    "99% ms",
+    "core",
+    "work ms",
+    "inside ms",
+]
 
 
-def cpu_seconds(pid: int) -> float:
-    user, system = Path(f"/proc/{pid}/stat").read_text().split()[13:15]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+def cpu_seconds(rig: Rig) -> float:
+    threads = Path(f"/proc/{rig.process.pid}/task").glob("*/schedstat")
+    return sum(int(file.read_text().split()[0]) for file in threads) / 1e9
 
 
-def measure(rig: Rig, images: list[object], rate: float, seconds: float) -> str:
+def play(rig: Rig, images: list[Any], rate: float, seconds: float) -> list[str]:
     """Plays the images forward and back, and returns a row of the table."""
     sent: dict[int, float] = {}
     delays: list[float] = []
@@ -29,43 +44,66 @@ def measure(rig: Rig, images: list[object], rate: float, seconds: float) -> str:
     timer = rig.node.create_subscription(FaceGazeArray, "gaze/faces", receive, 100)
     rig.spin(0.5)
     rig.faces.clear()
-    start, cpu = time.monotonic(), cpu_seconds(rig.process.pid)
+    rig.reports.clear()
+    start, cpu = time.monotonic(), cpu_seconds(rig)
     stream = itertools.islice(itertools.cycle(images + images[::-1]), round(rate * seconds))
     for index, image in enumerate(stream, 1):
         now = time.monotonic()
-        sent[rig.publish(image, round(1e9 / rate))] = now
-        rig.spin(max(start + index / rate - time.monotonic(), 1e-4))
-    elapsed, cpu = time.monotonic() - start, cpu_seconds(rig.process.pid) - cpu
+        # Stamped as the camera took them, so that a higher rate is a recording played faster.
+        sent[rig.publish(image, 10**9 // 30)] = now
+        rig.spin(max(start + index / rate - time.monotonic(), 5e-4))
+    elapsed, cpu = time.monotonic() - start, cpu_seconds(rig) - cpu
+    facts = [
+        {entry.key: entry.value for entry in report.status[0].values} for report in rig.reports[1:]
+    ]
     rig.spin(0.3)
     rig.node.destroy_subscription(timer)
     rays = statistics.mean(sum(face.gaze_valid for face in m.faces) for m in rig.faces)
-    return (
-        f"| {len(sent) / elapsed:.1f} | {len(delays) / elapsed:.1f} | {rays:.2f} "
-        f"| {statistics.median(delays):.1f} | {statistics.quantiles(delays, n=100)[-1]:.1f} "
-        f"| {100 * cpu / elapsed:.0f}% |"
-    )
+    ends = statistics.median(delays), statistics.quantiles(delays, n=100)[-1]
+    row = [f"{value:.1f}" for value in (len(sent) / elapsed, len(delays) / elapsed, rays, *ends)]
+    own = [
+        f"{statistics.mean(float(f[key]) for f in facts):.1f}" if facts else ""
+        for key in ("work_ms", "latency_ms")
+    ]
+    return [*row, f"{100 * cpu / elapsed:.1f}%", *own]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("video", type=Path)
     parser.add_argument("--size", type=int, nargs=2, default=[640, 480], metavar=("W", "H"))
-    parser.add_argument("--rates", type=float, nargs="+", default=[30, 120], metavar="HZ")
+    parser.add_argument("--rates", type=float, nargs="+", default=[30, 300], metavar="HZ")
     parser.add_argument("--seconds", type=float, default=20)
     options = parser.parse_args()
     size = (options.size[0], options.size[1])
     images = [image_message(frame) for frame in video_frames(options.video, size, 150)]
+    subprocess.run(
+        [ROOT / "run", "cargo", "build", "-q", "--release", "--example", BARE.name], check=True
+    )
 
     node_core, *others = sorted(os.sched_getaffinity(0))
     os.sched_setaffinity(0, others or [node_core])
     rclpy.init()
-    with Rig(prefix=["taskset", "--cpu-list", str(node_core)]) as rig:
-        rig.info = camera_info(size, 65)
-        rig.show(images[0], 5)
-        print("| sent/s | answered/s | rays a frame | median ms | 99th pct ms | of the core |")
-        print("|---|---|---|---|---|---|")
-        for rate in options.rates:
-            print(measure(rig, images, rate, options.seconds))
+    print("|", " | ".join(COLUMNS), "|\n" + "|---" * len(COLUMNS) + "|")
+    for program in (BARE, BIN / "gaze_node"):
+        started = time.monotonic()
+        with Rig(program=["taskset", "--cpu-list", str(node_core), program], wait=False) as rig:
+            rig.info = camera_info(size, 65)
+            while not rig.faces:
+                rig.publish(images[0], 10**9 // 30)
+                rig.spin(1 / 30)
+            first = time.monotonic() - started
+            for rate in options.rates:
+                print(
+                    "|", " | ".join([program.name, *play(rig, images, rate, options.seconds)]), "|"
+                )
+            memory = {name: rig.usage(name) // 1000 for name in ("VmHWM", "VmRSS", "RssAnon")}
+            rig.spin(2)
+            cpu = cpu_seconds(rig)
+            rig.spin(5)
+            idle = (cpu_seconds(rig) - cpu) / 5
+    print(f"first result after {first:.2f} s; MB {memory}")
+    print(f"without images {100 * idle:.2f}% of the core")
     rclpy.shutdown()
 
 

@@ -65,7 +65,7 @@ def measure(rig: Rig) -> dict[str, int]:
     topics = rig.node.get_publisher_names_and_types_by_node("gaze_node", rig.node.get_namespace())
     files = len(list(Path(f"/proc/{rig.process.pid}/fd").iterdir()))
     return {
-        "kB": rig.usage("VmRSS"),
+        "kB": rig.usage("RssAnon"),
         "threads": rig.usage("Threads"),
         "files": files,
         "topics": len(topics),
@@ -89,6 +89,7 @@ def main() -> None:
             rows.append(measure(rig))
             answered += len(rig.faces)
             rig.faces.clear()
+            rig.reports.clear()
             print(minute, rows[-1], f"{len(ids)} ids, {len(rig.events)} events", flush=True)
         rig.process.send_signal(signal.SIGINT)
         rig.spin(1)

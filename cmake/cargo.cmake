@@ -2,13 +2,20 @@
 
 set(PRAP_GAZE_FEATURES "ros,train" CACHE STRING "Cargo features; 'ros' leaves the trainer out")
 set(bin ${CMAKE_CURRENT_BINARY_DIR})
-set(features ${PRAP_GAZE_FEATURES})
-set(executables gaze_node gaze_demo prap-gaze)
-if(features MATCHES train)
-  list(APPEND executables prap-gaze-net)
+
+# The node needs libtorch only for a GPU.
+set(node_features ros)
+if(EXISTS $ENV{LIBTORCH}/lib/libtorch_cuda.so OR DEFINED ENV{LIBTORCH_USE_PYTORCH})
+  set(node_features ros,torch)
+endif()
+
+set(tools prap-gaze)
+if(PRAP_GAZE_FEATURES MATCHES train)
+  list(APPEND tools prap-gaze-net)
+  string(APPEND node_features ,train-crates)
   find_package(HDF5 QUIET COMPONENTS C)
   if(HDF5_FOUND)
-    string(APPEND features ,hdf5)
+    string(APPEND node_features ,hdf5)
   endif()
 endif()
 
@@ -42,12 +49,15 @@ set(ament_prefix_path $ENV{AMENT_PREFIX_PATH})
 configure_file(cmake/cargo.sh.in cargo.sh @ONLY
   FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ WORLD_READ)
 
+set(build ${bin}/cargo.sh build --locked --profile ${cargo_profile} --no-default-features)
+list(TRANSFORM tools PREPEND --bin= OUTPUT_VARIABLE tool_options)
 add_custom_target(cargo ALL
-  COMMAND ${bin}/cargo.sh build --locked --profile ${cargo_profile}
-    --no-default-features --features ${features}
+  COMMAND ${build} --features ${node_features},${PRAP_GAZE_FEATURES} ${tool_options}
+  COMMAND ${build} --features ${node_features} --bin=gaze_node --bin=gaze_demo
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} USES_TERMINAL)
 add_dependencies(cargo ${PROJECT_NAME}__rosidl_generator_c ${PROJECT_NAME}__rosidl_typesupport_c
   ${PROJECT_NAME}__rosidl_typesupport_introspection_c)
 
+set(executables gaze_node gaze_demo ${tools})
 list(TRANSFORM executables PREPEND ${cargo_output}/)
 install(PROGRAMS ${executables} DESTINATION lib/${PROJECT_NAME})

@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::camera::{Camera, Frame};
 use crate::faces::{Face, FaceFinder, FaceTracker, Reach, Shot};
 use crate::gaze::{self, Gaze, Predictor};
-use crate::network::{DeviceChoice, device_name};
+
 use crate::report::FaceReport;
 use crate::settings::Settings;
 
@@ -20,7 +20,7 @@ pub struct Perception {
 
 impl Perception {
     pub fn load(settings: &Settings) -> Result<Self> {
-        let device = settings.device.parse::<DeviceChoice>()?.resolve()?;
+        let device = settings.device.parse()?;
 
         let weights = settings.weights()?;
         Ok(Self {
@@ -31,7 +31,7 @@ impl Perception {
     }
 
     pub fn device(&self) -> String {
-        device_name(self.predictor.device())
+        self.predictor.device.to_string()
     }
 
     /// Which network runs where, for the log.

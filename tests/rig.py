@@ -82,7 +82,8 @@ class Rig:
         *parameters: str,
         image_type: type = Image,
         image_qos: QoSProfile | int = 5,
-        prefix: Sequence[str] = (),
+        program: Sequence[str | Path] = (BIN / "gaze_node",),
+        wait: bool = True,
         arguments: Sequence[str] = (),
         topic: str = "camera/image_raw",
         name: str = "gaze_node",
@@ -90,13 +91,13 @@ class Rig:
         namespace = f"/test_{uuid.uuid4().hex[:8]}"
         arguments = ["--ros-args", "-r", f"__ns:={namespace}", "-r", f"image:={topic}", *arguments]
         arguments += ["-r", f"__node:={name}"]
-        self._name = name
+        self._name, self._waits = name, wait
         for parameter in parameters:
             arguments += ["-p", parameter]
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name, "log")
         with self._log.open("w") as log:
-            self.process = subprocess.Popen([*prefix, BIN / "gaze_node", *arguments], stderr=log)
+            self.process = subprocess.Popen([*program, *arguments], stderr=log)
 
         self.node = rclpy.create_node("client", namespace=namespace)
         self._executor = SingleThreadedExecutor()
@@ -107,7 +108,7 @@ class Rig:
         self.faces = self.collect(FaceGazeArray, "gaze/faces")
         self.events = self.collect(AttentionEvent, "gaze/events")
         self.looked_at = self.collect(Bool, "gaze/robot_looked_at", LATCHED)
-        self._reports = self.collect(DiagnosticArray, "/diagnostics")
+        self.reports = self.collect(DiagnosticArray, "/diagnostics")
         self._senders: dict[str, Any] = {}
         self.info: CameraInfo | None = None
         self._last_info: CameraInfo | None = None
@@ -116,8 +117,10 @@ class Rig:
     def __enter__(self) -> "Rig":
         try:
             readers = (self.images, self.infos)
-            self.wait(lambda: self.looked_at and all(p.get_subscription_count() for p in readers))
-            self.be_known()
+            if self._waits:
+                self.wait(lambda: all(p.get_subscription_count() for p in readers))
+                self.be_known()
+                self.wait(lambda: self.looked_at)
         except BaseException:
             self.__exit__()
             raise
@@ -196,12 +199,12 @@ class Rig:
     def status(self, part: str = "image_raw", during: Callable[[], object] = bool) -> Any:
         """The next status on /diagnostics whose name ends so, with its values as `facts`."""
         self.spin(0.01)
-        self._reports.clear()
+        self.reports.clear()
         start = self.node.get_namespace()[1:]
 
         def ours() -> list[Any]:
             during()
-            every = (status for report in self._reports for status in report.status)
+            every = (status for report in self.reports for status in report.status)
             return [s for s in every if s.name.startswith(start) and s.name.endswith(part)]
 
         self.wait(ours)

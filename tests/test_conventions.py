@@ -150,17 +150,10 @@ def test_remapping_and_qos_settings(poses):
     ],
 )
 def test_a_silent_camera_is_explained(parameter, kind, qos, cause):
-    rig = Rig(
-        parameter,
-        image_qos=qos,
-        topic="wrong" if kind else "camera/image_raw",
-        image_type=kind or Image,
-    )
-    try:
+    topic = "wrong" if kind else "camera/image_raw"
+    with Rig(parameter, image_qos=qos, topic=topic, image_type=kind or Image, wait=False) as rig:
         if kind:
             rig.node.create_publisher(kind, "wrong", qos)
         rig.wait(lambda: cause in rig.log())
         status = rig.status(": camera " + rig.log().split("listening to ")[1].split()[0])
         assert status.level == DiagnosticStatus.ERROR and cause in status.message
-    finally:
-        rig.__exit__()

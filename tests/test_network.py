@@ -172,7 +172,7 @@ def test_the_paper_preset_fits_a_small_batch_and_runs_in_the_pipeline(cli, faces
 
 def test_half_precision_stays_within_a_tenth_of_a_degree_and_the_check_can_fail(tmp_path):
     result = check(PACKAGED, "--half")
-    assert result.returncode == 0 and "cpu in Half, batch 1" in result.stdout, result.stdout
+    assert result.returncode == 0 and "Cpu in Half, batch 1" in result.stdout, result.stdout
     network = in_torch(PACKAGED)
     network.linear.weight.data *= 300
     result = check(write(tmp_path / "touchy", network, description(PACKAGED)), "--half")

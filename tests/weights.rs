@@ -1,8 +1,10 @@
 //! Weights files.
 
-use prap_gaze::network::tensor_file::{Format, Tensors};
-use prap_gaze::network::{Description, Model, Preset};
-use tch::Device;
+use prap_gaze::gaze::Predictor;
+use prap_gaze::network::tensor_file::{Arrays, Format};
+use prap_gaze::network::torch::{Model, arrays_of};
+use prap_gaze::network::{Description, DeviceChoice, Preset};
+use tch::{Device, Kind, Tensor};
 
 #[test]
 fn weights_come_back_whole_and_damaged_files_are_named() {
@@ -37,7 +39,7 @@ fn weights_come_back_whole_and_damaged_files_are_named() {
 }
 
 /// The header of release 0.1.0's weights, and tensors of the number and size that they have.
-fn first_release() -> (serde_json::Value, Tensors) {
+fn first_release() -> (serde_json::Value, Arrays) {
     let header = serde_json::json!({
         "preset": "compact",
         "architecture": {
@@ -51,7 +53,7 @@ fn first_release() -> (serde_json::Value, Tensors) {
     let description = serde_json::from_value(header.clone()).expect("version 1 is still read");
     let tensors = Model::untrained(description, Device::Cpu).tensors();
     assert_eq!((tensors.len(), tensors.values().map(tch::Tensor::numel).sum()), (128, 573_652));
-    (header, tensors)
+    (header, arrays_of(&tensors).expect("they are f32"))
 }
 
 #[test]
@@ -60,7 +62,7 @@ fn weights_of_version_1_open() {
     Format { key: "prap_gaze_weights", version: 1 }.write(file.path(), &header, &tensors).unwrap();
     let model = Model::load(file.path(), Device::Cpu).unwrap();
     assert!(!model.description.architecture.mirrored_halves);
-    assert_eq!(model.tensors(), tensors);
+    assert_eq!(arrays_of(&model.tensors()).unwrap(), tensors);
 }
 
 #[cfg(feature = "train")]
@@ -81,4 +83,58 @@ fn a_checkpoint_of_version_1_opens_with_its_own_network() {
     let first: Description = serde_json::from_value(weights).unwrap();
     assert_eq!((progress.step, progress.recipe.replicas, stored), (250, 2, tensors));
     assert_eq!(progress.description, Description { sigma: progress.description.sigma, ..first });
+}
+
+#[test]
+fn the_export_to_openvino_gives_what_libtorch_gives() {
+    let resnet50 = [
+        "size=[72, 56]",
+        "widths=[16, 32, 32, 64, 64]",
+        "bottlenecks=[2, 1, 1, 2]",
+        "pyramid_width=16",
+    ];
+    let odd = [
+        "size=[50, 37]",
+        "mirrored_halves=false",
+        "pyramid_levels=2",
+        "heads=4",
+        "attention_blocks=1",
+    ];
+    let file = tempfile::NamedTempFile::new().unwrap();
+    tch::manual_seed(4);
+    for (preset, design) in
+        [(Preset::Compact, &[][..]), (Preset::Compact, &odd), (Preset::Paper, &resnet50)]
+    {
+        let design: Vec<_> = design.iter().map(ToString::to_string).collect();
+        let model = Model::untrained(Description::of(preset).with(&design).unwrap(), Device::Cpu);
+        for (name, mut weight) in model.tensors() {
+            let noise = weight.rand_like() - 0.5;
+            let changed = if name.starts_with("linear") {
+                noise * 1e-3
+            } else {
+                &weight * (0.6 + noise * 0.4) + weight.rand_like() * 0.004
+            };
+            tch::no_grad(|| weight.copy_(&changed));
+        }
+        model.save(file.path()).unwrap();
+        let count = 3 * model.description.normalization.samples() as i64;
+        let pixels =
+            Vec::<f32>::try_from(Tensor::randn([count], (Kind::Float, Device::Cpu))).unwrap();
+        let expected = model.predict(&pixels, Kind::Float).unwrap();
+        let found =
+            Predictor::load(file.path(), DeviceChoice::Cpu).unwrap().predict(&pixels).unwrap();
+        // Against how much the faces differ from each other.
+        let spread = expected[0].angles.degrees_to(expected[1].angles);
+        assert_eq!(found.len(), 3);
+        for (a, b) in expected.iter().zip(found) {
+            assert!(
+                a.angles.degrees_to(b.angles) < 0.01 * spread,
+                "{design:?}: {a:?} {b:?} {spread}"
+            );
+            assert!(
+                (a.sigma_deg / b.sigma_deg - 1.0).abs() < 1e-4
+                    && (a.closed_probability - b.closed_probability).abs() < 1e-4
+            );
+        }
+    }
 }

@@ -18,6 +18,8 @@ const NUMBERS_PER_ANCHOR: usize = 16;
 const MIN_LOGIT: f32 = 0.4;
 /// The model finds faces down to this share of its window's side.
 const SMALLEST_SHARE: f64 = 1.0 / 18.0;
+/// Windows may be this much larger than that asks, to be fewer.
+const SLACK: f64 = 1.15;
 
 /// A square of the image, in pixels. It may reach past the edges.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,14 +36,32 @@ impl Window {
         let whole = width.max(height);
         let finest = (smallest / SMALLEST_SHARE).clamp(whole / 9.0, whole);
         // Levels are at most a factor of 3 apart, and none is added for a few per cent.
-        let levels = ((whole / finest / 1.15).ln() / 3f64.ln()).ceil().max(0.0);
-        let mut windows = Vec::new();
-        for level in 0..=levels as i32 {
+        let levels = ((whole / finest / SLACK).ln() / 3f64.ln()).ceil().max(0.0);
+        let tiles = |side: f64| -> Vec<_> {
+            let row = |top| {
+                starts(width, side).into_iter().map(move |left| Self {
+                    left,
+                    top,
+                    side: side.ceil() as i32,
+                })
+            };
+            starts(height, side).into_iter().flat_map(row).collect()
+        };
+        let level = |level: i32| {
             let side = whole * (finest / whole).powf(f64::from(level) / levels.max(1.0));
-            for top in starts(height, side) {
-                let row = starts(width, side).into_iter();
-                windows.extend(row.map(|left| Self { left, top, side: side.ceil() as i32 }));
-            }
+            // The smallest tiles that are no more than the largest would be.
+            let sides = (0..=15).map(|step| side * (1.0 + (SLACK - 1.0) * f64::from(step) / 15.0));
+            sides.map(tiles).min_by_key(Vec::len).unwrap_or_default()
+        };
+        (0..=levels as i32).flat_map(level).collect()
+    }
+
+    /// The same without the whole image, if even its largest face would lie whole in a tile.
+    pub fn fewest_covering(size: [u32; 2], smallest: f64) -> Vec<Self> {
+        let mut windows = Self::covering(size, smallest);
+        if let [_, a, b] = windows[..] {
+            let overlap = a.side - (b.left - a.left).max(b.top - a.top);
+            windows.drain(..usize::from(4 * overlap >= 3 * size[0].min(size[1]) as i32));
         }
         windows
     }
@@ -176,7 +196,7 @@ mod tests {
             let side = random.random_range(24.0..200.0);
             let [x, y] =
                 size.map(|length| random.random_range(1.0..f64::from(length) - side - 1.0));
-            let found = Window::covering(size, 24.0).iter().any(|window| {
+            let found = Window::fewest_covering(size, 24.0).iter().any(|window| {
                 let [left, top, width] = [window.left, window.top, window.side].map(f64::from);
                 let holds =
                     |start: f64, face: f64| start <= face && face + side <= start + width + 1.0;

@@ -3,6 +3,7 @@
 use nalgebra::{Rotation3, Vector3};
 
 use super::landmarks::{Appearance, Sighting, separation};
+use super::still::Template;
 use crate::camera::View;
 
 /// A face that comes back within this many seconds keeps its id.
@@ -20,6 +21,7 @@ pub struct Track {
     pub scale: f64,
     /// Whether the landmark model was sure of the face.
     pub sure: bool,
+    pub template: Option<Template>,
     /// Of the line of sight to the face: its axis, and radians a second.
     spin: Vector3<f64>,
     /// Seconds for which it has been followed.
@@ -110,6 +112,7 @@ impl Identities {
             seen: time,
             scale: 1.0,
             sure: face.is_sure(),
+            template: None,
             spin: Vector3::zeros(),
             age: 0.0,
             appearance: face.appearance.clone(),

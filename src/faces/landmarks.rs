@@ -89,17 +89,26 @@ impl Appearance {
 }
 
 /// A face in one frame.
+#[derive(Clone)]
 pub struct Sighting {
     pub landmarks: Landmarks,
     pub view: View,
     pub appearance: Appearance,
     /// The model's logit for there being a face.
     presence: f32,
+    /// False where earlier landmarks were only moved.
+    pub is_fresh: bool,
 }
 
 impl Sighting {
     pub fn is_sure(&self) -> bool {
         self.presence > SURE
+    }
+
+    /// The same face, after it has moved a little.
+    pub fn with(&self, landmarks: Landmarks) -> Self {
+        let (appearance, presence) = (self.appearance.clone(), self.presence);
+        Self { view: landmarks.view(), landmarks, appearance, presence, is_fresh: false }
     }
 }
 
@@ -201,6 +210,7 @@ impl Landmarker {
             view,
             appearance,
             presence: presence[0],
+            is_fresh: true,
         }))
     }
 }

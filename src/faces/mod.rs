@@ -6,6 +6,7 @@ mod identity;
 pub mod landmarks;
 pub mod runtime;
 mod search;
+mod still;
 mod tracker;
 
 pub use head_pose::HeadPose;

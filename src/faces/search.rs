@@ -31,10 +31,10 @@ pub struct Search {
 
 impl Search {
     pub fn new(size: [u32; 2], focal: f64, reach: Reach, since: Option<f64>, time: f64) -> Self {
-        let covering =
-            |metres: f64| Window::covering(size, (focal * FACE_WIDTH / metres).max(SMALLEST_FACE));
-        let (near, mut far) = (covering(reach.near.min(reach.far)), covering(reach.far));
-        let whole = far[0];
+        let smallest = |metres: f64| (focal * FACE_WIDTH / metres).max(SMALLEST_FACE);
+        let near = Window::fewest_covering(size, smallest(reach.near.min(reach.far)));
+        let mut far = Window::covering(size, smallest(reach.far));
+        let whole = far.remove(0);
         far.retain(|window| !near.contains(window));
         far.push(whole.zoomed_out());
         Self { near, far, whole, since, time }

@@ -7,9 +7,10 @@ use nalgebra::{Point2, Vector2, Vector3};
 
 use super::detector::{Detector, Window};
 use super::head_pose::HeadPose;
-use super::identity::Identities;
+use super::identity::{Identities, Track};
 use super::landmarks::{Landmarker, Landmarks, Sighting, detection_view, face_width, separation};
 use super::search::{Reach, Search};
+use super::still::Template;
 use crate::camera::{Camera, DepthImage, Frame, View};
 use crate::stopwatch::Stage;
 
@@ -19,6 +20,12 @@ const MAX_FACES: usize = 32;
 const MAX_MISSED: usize = 3;
 /// Views nearer to each other than this, in face widths, show the same face.
 const SAME_FACE: f64 = 0.4;
+
+/// The landmarks that can be outermost: those around the face, and the tip of the nose.
+const OUTLINE: [usize; 37] = [
+    10, 338, 297, 332, 284, 251, 389, 356, 454, 323, 361, 288, 397, 365, 379, 378, 400, 377, 152,
+    148, 176, 149, 150, 136, 172, 58, 132, 93, 234, 127, 162, 21, 54, 103, 67, 109, 4,
+];
 
 /// One image of one camera.
 #[derive(Clone, Copy)]
@@ -52,6 +59,20 @@ impl FaceFinder {
         // Its thread pool costs more than it saves on pictures the size of a face.
         opencv::core::set_num_threads(1)?;
         Ok(Self { detector: Detector::load()?, landmarker: Landmarker::load()? })
+    }
+
+    /// The face of a track that was in the frame before. `doubt` asks again which way up it is.
+    fn follow(&mut self, track: &Track, shot: &Shot, doubt: bool) -> Result<Option<Sighting>> {
+        let Shot { frame, camera, time, .. } = *shot;
+        if doubt && !track.sure {
+            return self.landmarker.find_upright(frame, camera, &track.expected(time));
+        }
+        if let Some(template) = &track.template
+            && let Some(face) = template.follow(frame, camera, time)?
+        {
+            return Ok(Some(face));
+        }
+        self.landmarker.follow(frame, camera, &track.expected(time))
     }
 
     /// Adds the new faces of a window that is turned so many quarters.
@@ -98,13 +119,8 @@ impl FaceTracker {
         let (mut found, mut missed, mut lost_one) = (Vec::new(), Vec::new(), false);
         for track in &self.identities.tracks {
             let (view, followed) = (track.expected(time), Some(track.seen) == self.previous);
-            let face = match followed {
-                false => None,
-                true if track.sure || !search.is_far_turn() => {
-                    finder.landmarker.follow(frame, camera, &view)?
-                }
-                true => finder.landmarker.find_upright(frame, camera, &view)?,
-            };
+            let face =
+                if followed { finder.follow(track, shot, search.is_far_turn())? } else { None };
             lost_one |= followed && face.is_none();
             if face.is_none() && (followed || search.is_near_turn()) {
                 missed.push(window_around(&view, camera)?);
@@ -130,8 +146,14 @@ impl FaceTracker {
             }
         }
         self.previous = Some(time);
-        let _timed = Stage::HeadPose.start();
         let tracks = self.identities.assign(&found, time);
+        // Not in the first frame, which may be a picture that stands alone.
+        for (track, face) in
+            tracks.iter().zip(&found).filter(|(_, face)| face.is_fresh && since.is_some())
+        {
+            self.identities.tracks[*track].template = Template::of(face, frame, camera, time)?;
+        }
+        let _timed = Stage::HeadPose.start();
         tracks
             .into_iter()
             .zip(found)
@@ -185,7 +207,7 @@ fn add_if_new(found: &mut Vec<Sighting>, face: Option<Sighting>) {
 }
 
 fn bounds(landmarks: &Landmarks, camera: &Camera) -> Result<[u32; 4]> {
-    let pixels = camera.project(&landmarks.0)?;
+    let pixels = camera.project(&OUTLINE.map(|index| landmarks.0[index]))?;
     let low = pixels.iter().fold(Point2::new(f64::MAX, f64::MAX), |low, p| low.inf(p));
     let high = pixels.iter().fold(Point2::origin(), |high, p| high.sup(p));
     let inside = |p: Point2<f64>| [0, 1].map(|i| (p[i].round() as u32).min(camera.size()[i]));

@@ -67,20 +67,6 @@ impl Description {
         }
     }
 
-    /// A lower bound that is within a small factor of the true number.
-    pub(super) fn fewest_weights(&self) -> i64 {
-        let net = &self.architecture;
-        let blocks = net.bottlenecks.unwrap_or([net.blocks_per_level; 4]);
-        let narrowing = if net.bottlenecks.is_some() { 4 } else { 1 };
-        let levels: i64 = net.widths[1..]
-            .iter()
-            .zip(blocks)
-            .map(|(width, count)| (width / narrowing).pow(2) * count as i64)
-            .sum();
-        9 * (levels + net.pyramid_width.pow(2))
-            + 3 * net.attention_width.pow(2) * (1 + 3 * net.attention_blocks as i64)
-    }
-
     /// Refuses sizes that libtorch would answer with a panic or an endless allocation.
     pub fn check(&self) -> Result<()> {
         let (net, input) = (&self.architecture, &self.normalization);

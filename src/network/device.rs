@@ -1,9 +1,9 @@
 //! Which processor runs the network.
 
+use std::fmt;
 use std::str::FromStr;
 
 use anyhow::{Result, bail, ensure};
-use tch::{Cuda, Device};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum DeviceChoice {
@@ -26,24 +26,42 @@ impl FromStr for DeviceChoice {
     }
 }
 
-impl DeviceChoice {
-    pub fn resolve(self) -> Result<Device> {
-        Ok(match self {
-            Self::Auto => Device::cuda_if_available(),
-            Self::Cpu => Device::Cpu,
-            Self::Cuda(index) => {
-                let count = Cuda::device_count();
-                ensure!(
-                    (index as i64) < count,
-                    "device cuda:{index} was asked for, but libtorch finds {count} CUDA devices"
-                );
-                Device::Cuda(index)
-            }
-        })
+impl fmt::Display for DeviceChoice {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Auto => out.write_str("auto"),
+            Self::Cpu => out.write_str("cpu"),
+            Self::Cuda(index) => write!(out, "cuda:{index}"),
+        }
     }
 }
 
-/// As the parameter `device` would name it.
-pub fn device_name(device: Device) -> String {
-    if let Device::Cuda(index) = device { format!("cuda:{index}") } else { "cpu".to_owned() }
+impl DeviceChoice {
+    /// The device that is meant, if it is there.
+    pub fn resolve(self) -> Result<Self> {
+        #[cfg(feature = "torch")]
+        let (count, finder) = (tch::Cuda::device_count() as usize, "libtorch");
+        #[cfg(not(feature = "torch"))]
+        let (count, finder) = (0, "a build without a CUDA libtorch");
+        if let Self::Cuda(index) = self {
+            ensure!(
+                (0..count).contains(&index),
+                "device {self} was asked for, but {finder} finds {count} CUDA devices"
+            );
+        }
+        Ok(match self {
+            Self::Auto if count == 0 => Self::Cpu,
+            Self::Auto => Self::Cuda(0),
+            given => given,
+        })
+    }
+
+    #[cfg(feature = "torch")]
+    pub fn in_torch(self) -> Result<tch::Device> {
+        Ok(if let Self::Cuda(index) = self.resolve()? {
+            tch::Device::Cuda(index)
+        } else {
+            tch::Device::Cpu
+        })
+    }
 }

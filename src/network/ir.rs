@@ -4,10 +4,9 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use tch::{Kind, Tensor, nn};
-
-use super::layers::{Conv, scale_and_shift};
-use super::{Map, Mode};
+use super::Map;
+use super::layers::{Conv, Linear, NORM_EPSILON, Norm, Slot};
+use super::tensor_file::Array;
 
 /// The two parts of a model: `xml` refers to `weights` by offset.
 pub struct Ir {
@@ -16,13 +15,21 @@ pub struct Ir {
 }
 
 impl Ir {
-    pub(super) fn of(input: [i64; 4], forward: impl FnOnce(&Node) -> Node) -> Self {
+    pub(super) fn of(
+        arrays: &[Array],
+        input: [i64; 4],
+        forward: impl FnOnce(&Node) -> Node,
+    ) -> Self {
         let mut graph = Graph::default();
         let port = graph.add(
             "Parameter",
             &format!(r#"element_type="f32" shape="{}""#, listed(&input)),
             &[],
         );
+        for Array { shape, values } in arrays {
+            let constant = graph.constant("f32", shape, bytemuck::cast_slice(values));
+            graph.slots.push((constant, shape[0]));
+        }
         let result = forward(&Node { graph: Rc::new(graph.into()), port, size: input });
         result.then("Result", "", &[]);
         let Graph { layers, edges, weights, .. } = result.graph.take();
@@ -41,6 +48,8 @@ type Port = (usize, usize);
 #[derive(Default)]
 struct Graph {
     count: usize,
+    /// Each weight's constant, and the length of its first axis.
+    slots: Vec<(Port, i64)>,
     layers: String,
     edges: String,
     weights: Vec<u8>,
@@ -61,8 +70,10 @@ impl Graph {
         } else {
             format!(r#"<output><port id="{last}" precision="FP32"/></output>"#)
         };
+        // The first set has this layer's inputs in another order.
+        let set = if kind == "BatchNormInference" { 5 } else { 1 };
         self.layers += &format!(
-            r#"<layer id="{id}" name="{kind}{id}" type="{kind}" version="opset1"><data {attributes}/><input>{ports}</input>{output}</layer>"#
+            r#"<layer id="{id}" name="{kind}{id}" type="{kind}" version="opset{set}"><data {attributes}/><input>{ports}</input>{output}</layer>"#
         );
         (id, last)
     }
@@ -100,9 +111,8 @@ impl Node {
         Self { size, ..self }
     }
 
-    fn floats(&self, tensor: &Tensor) -> Port {
-        let values = Vec::<f32>::try_from(tensor.flatten(0, -1)).expect("weights are f32");
-        self.graph.borrow_mut().constant("f32", &tensor.size(), bytemuck::cast_slice(&values))
+    fn weight(&self, slot: Slot) -> Port {
+        self.graph.borrow().slots[slot].0
     }
 
     fn integers(&self, values: &[i64]) -> Port {
@@ -111,10 +121,6 @@ impl Node {
             &[values.len() as i64],
             bytemuck::cast_slice(values),
         )
-    }
-
-    fn per_channel(&self, kind: &str, values: &Tensor) -> Self {
-        self.then(kind, "", &[self.floats(&values.view([1, -1, 1, 1]))])
     }
 
     fn reshaped(&self, size: [i64; 4]) -> Self {
@@ -178,21 +184,25 @@ impl Map for Node {
         self.picked(0, 0..batch / 2).followed_by(3, &right)
     }
 
-    fn conv(&self, layer: &Conv, _: Mode) -> Self {
-        let (weight, bias) = layer.folded(Kind::Float);
+    fn conv(&self, layer: &Conv) -> Self {
+        let (weight, outputs) = self.graph.borrow().slots[layer.weight];
         let mut plain = self.windowed(
             "Convolution",
             [layer.stride, layer.padding],
             r#"dilations="1,1""#,
-            &[self.floats(weight)],
+            &[weight],
         );
-        plain.size[1] = weight.size()[0];
-        bias.iter().fold(plain, |x, bias| x.per_channel("Add", bias))
+        plain.size[1] = outputs;
+        layer.norm.iter().fold(plain, |x, norm| x.normed(norm))
     }
 
-    fn normed(&self, norm: &nn::BatchNorm, _: Mode) -> Self {
-        let (scale, shift) = scale_and_shift(norm);
-        self.per_channel("Multiply", &scale).per_channel("Add", &shift)
+    /// OpenVINO folds it into the convolution before it.
+    fn normed(&self, norm: &Norm) -> Self {
+        self.then(
+            "BatchNormInference",
+            &format!(r#"epsilon="{NORM_EPSILON}""#),
+            &norm.0.map(|slot| self.weight(slot)),
+        )
     }
 
     fn rectified(self) -> Self {
@@ -203,8 +213,11 @@ impl Map for Node {
         self.then("Add", "", &[other.port])
     }
 
-    fn plus_positions(&self, positions: &Tensor) -> Self {
-        self.then("Add", "", &[self.floats(&positions.channels_first())])
+    fn plus_positions(&self, positions: Slot) -> Self {
+        self.plus(
+            &Self { graph: Rc::clone(&self.graph), port: self.weight(positions), size: self.size }
+                .channels_first(),
+        )
     }
 
     fn max_pool(&self) -> Self {
@@ -227,23 +240,29 @@ impl Map for Node {
             .sized([batch, channels, rows, columns])
     }
 
-    fn attend(&self, heads: i64, _: Mode) -> Self {
+    fn attend(&self, heads: i64) -> Self {
         let [batch, channels, rows, columns] = self.size;
         let (width, positions) = (channels / 3, rows * columns);
         let qkv = self.reshaped([batch, 3 * heads, width / heads, positions]);
         let [queries, keys, values] =
             [0, 1, 2].map(|part| qkv.picked(1, part * heads..(part + 1) * heads));
-        let scale = Tensor::from_slice(&[((width / heads) as f32).sqrt().recip()]);
-        let scores = queries.times(keys.port, [true, false]).per_channel("Multiply", &scale);
+        let scale = self.graph.borrow_mut().constant(
+            "f32",
+            &[1],
+            &((width / heads) as f32).sqrt().recip().to_ne_bytes(),
+        );
+        let scores = queries.times(keys.port, [true, false]).then("Multiply", "", &[scale]);
         values
             .times(scores.then("Softmax", r#"axis="3""#, &[]).port, [false, true])
             .reshaped([batch, width, rows, columns])
     }
 
-    fn linear(&self, layer: &nn::Linear) -> Self {
+    fn linear(&self, layer: &Linear) -> Self {
         let flat = self.reshaped([1, 1, self.size[0], self.size[1..].iter().product()]);
-        layer.bs.iter().fold(flat.times(self.floats(&layer.ws), [false, true]), |x, bias| {
-            x.then("Add", "", &[self.floats(bias)])
-        })
+        flat.times(self.weight(layer.weight), [false, true]).then(
+            "Add",
+            "",
+            &[self.weight(layer.bias)],
+        )
     }
 }

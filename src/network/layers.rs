@@ -1,81 +1,105 @@
-//! The weights of a convolution and of its batch norm.
+//! The layers, and the list of their weights. They hold no numbers: whatever runs the network does.
 
-use std::cell::OnceCell;
+use std::cell::RefCell;
+use std::fmt::Display;
+use std::ops::Div;
 
-use tch::{Kind, Tensor, nn};
+pub const NORM_EPSILON: f64 = 1e-5;
 
-const EPSILON: f64 = 1e-5;
+/// A weight's place in its network's list.
+pub type Slot = usize;
+
+pub struct Declared {
+    pub name: String,
+    pub shape: Vec<i64>,
+    pub start: Start,
+}
+
+/// What a weight is before training.
+#[derive(Clone, Copy)]
+pub enum Start {
+    Kaiming,
+    /// With this standard deviation.
+    Normal(f64),
+    All(f64),
+    These(&'static [f32]),
+    /// A running statistic, which has no gradient.
+    Statistic(f64),
+}
+
+/// A prefix for the names of weights, and the list that they go into.
+#[derive(Clone)]
+pub struct Scope<'a>(pub &'a RefCell<Vec<Declared>>, pub String);
+
+impl<'a, T: Display> Div<T> for &Scope<'a> {
+    type Output = Scope<'a>;
+
+    fn div(self, name: T) -> Scope<'a> {
+        Scope(self.0, format!("{}{name}.", self.1))
+    }
+}
+
+impl Scope<'_> {
+    pub fn declare(&self, name: &str, shape: &[i64], start: Start) -> Slot {
+        let mut list = self.0.borrow_mut();
+        list.push(Declared { name: format!("{}{name}", self.1), shape: shape.to_vec(), start });
+        list.len() - 1
+    }
+}
 
 pub struct Conv {
-    pub weight: Tensor,
-    pub norm: Option<nn::BatchNorm>,
+    pub weight: Slot,
+    pub norm: Option<Norm>,
     pub stride: i64,
     pub padding: i64,
-    folded: OnceCell<(Tensor, Option<Tensor>)>,
 }
 
 impl Conv {
     /// With batch norm.
     pub fn new(
-        [conv, norm]: [nn::Path; 2],
+        [conv, norm]: [Scope; 2],
         inputs: i64,
         outputs: i64,
         kernel: i64,
         stride: i64,
     ) -> Self {
-        let plain = Self::plain(conv, inputs, outputs, kernel);
-        Self { norm: Some(batch_norm(norm, outputs, 1.0)), stride, ..plain }
+        let weight = conv.declare("weight", &[outputs, inputs, kernel, kernel], Start::Kaiming);
+        Self { weight, norm: Some(Norm::new(&norm, outputs, 1.0)), stride, padding: kernel / 2 }
     }
 
     /// The same, with both layers under one name.
-    pub fn named(path: nn::Path, inputs: i64, outputs: i64, kernel: i64) -> Self {
-        Self::new([&path / "conv", &path / "bn"], inputs, outputs, kernel, 1)
+    pub fn named(path: &Scope, inputs: i64, outputs: i64, kernel: i64) -> Self {
+        Self::new([path / "conv", path / "bn"], inputs, outputs, kernel, 1)
     }
 
     /// 1 x 1, without batch norm.
-    pub fn pointwise(path: nn::Path, inputs: i64, outputs: i64) -> Self {
-        Self::plain(path, inputs, outputs, 1)
-    }
-
-    fn plain(path: nn::Path, inputs: i64, outputs: i64, kernel: i64) -> Self {
-        let weight = path.var(
-            "weight",
-            &[outputs, inputs, kernel, kernel],
-            nn::init::DEFAULT_KAIMING_UNIFORM,
-        );
-        Self { weight, norm: None, stride: 1, padding: kernel / 2, folded: OnceCell::new() }
-    }
-
-    /// The weight and bias that do the work of both layers, as they were at the first call.
-    pub fn folded(&self, kind: Kind) -> &(Tensor, Option<Tensor>) {
-        self.folded.get_or_init(|| {
-            let (scale, shift) = self.norm.as_ref().map(scale_and_shift).unzip();
-            let weight = scale
-                .map_or(self.weight.detach(), |scale| &self.weight * scale.view([-1, 1, 1, 1]));
-            // Channels last like the input, or cuDNN would reorder it in every call.
-            let weight =
-                weight.to_kind(kind).permute([0, 2, 3, 1]).contiguous().permute([0, 3, 1, 2]);
-            (weight, shift.map(|shift| shift.to_kind(kind)))
-        })
+    pub fn pointwise(path: &Scope, inputs: i64, outputs: i64) -> Self {
+        Self {
+            weight: path.declare("weight", &[outputs, inputs, 1, 1], Start::Kaiming),
+            norm: None,
+            stride: 1,
+            padding: 0,
+        }
     }
 }
 
-/// Batch norm whose output starts with this standard deviation.
-pub fn batch_norm(path: nn::Path, channels: i64, scale: f64) -> nn::BatchNorm {
-    // With the usual momentum, the last few batches would shift every answer by a degree.
-    let config = nn::BatchNormConfig {
-        ws_init: nn::Init::Const(scale),
-        momentum: 0.01,
-        eps: EPSILON,
-        ..Default::default()
-    };
-    nn::batch_norm2d(path, channels, config)
+/// Batch norm's gain, bias, mean and variance.
+pub struct Norm(pub [Slot; 4]);
+
+impl Norm {
+    /// Its output starts with the standard deviation `scale`.
+    pub fn new(path: &Scope, channels: i64, scale: f64) -> Self {
+        let parts = [
+            ("weight", Start::All(scale)),
+            ("bias", Start::All(0.0)),
+            ("running_mean", Start::Statistic(0.0)),
+            ("running_var", Start::Statistic(1.0)),
+        ];
+        Self(parts.map(|(name, start)| path.declare(name, &[channels], start)))
+    }
 }
 
-/// What batch norm does to each channel with its stored statistics.
-pub fn scale_and_shift(norm: &nn::BatchNorm) -> (Tensor, Tensor) {
-    let (gain, bias) = norm.ws.as_ref().zip(norm.bs.as_ref()).expect("every batch norm is affine");
-    let scale = gain * (&norm.running_var + EPSILON).rsqrt();
-    let shift = bias - &norm.running_mean * &scale;
-    (scale, shift)
+pub struct Linear {
+    pub weight: Slot,
+    pub bias: Slot,
 }

@@ -8,26 +8,28 @@ mod device;
 mod ir;
 mod layers;
 mod map;
-mod model;
 mod normalization;
 mod preset;
 mod pyramid;
 pub mod tensor_file;
+#[cfg(feature = "torch")]
+pub mod torch;
+mod weights;
 
-use tch::{Tensor, nn};
+use std::cell::RefCell;
 
 pub use angles::Angles;
 use attention::{AttentionConv, ResidualAttention};
 use backbone::Backbone;
 pub use description::{Description, Prediction, SigmaCalibration};
-pub use device::{DeviceChoice, device_name};
+pub use device::DeviceChoice;
 pub use ir::Ir;
-use layers::Conv;
-pub use map::{Map, Mode};
-pub use model::Model;
+use layers::{Conv, Declared, Linear, Scope, Slot, Start};
+pub use map::Map;
 pub use normalization::{Normalization, standardized};
 pub use preset::{Architecture, Preset};
 use pyramid::Pyramid;
+pub use weights::Weights;
 
 /// The columns of the network's output. The paper has the first two.
 pub mod output {
@@ -43,51 +45,50 @@ pub struct PRap {
     backbone: Backbone,
     pyramid: Pyramid,
     embedding: Conv,
-    positions: Tensor,
+    positions: Slot,
     blocks: Vec<ResidualAttention>,
     final_attention: AttentionConv,
-    linear: nn::Linear,
+    linear: Linear,
+    /// Every weight, by its slot.
+    declared: Vec<Declared>,
 }
 
 impl PRap {
-    pub fn new(path: &nn::Path, architecture: &Architecture, input: &Normalization) -> Self {
-        let (width, heads) = (architecture.attention_width, architecture.heads);
+    pub fn new(Description { architecture, normalization: input, .. }: &Description) -> Self {
+        let (width, heads, list) =
+            (architecture.attention_width, architecture.heads, RefCell::default());
         let halved = |times: usize| input.size.map(|side| i64::from(side.div_ceil(1 << times)));
-        let [columns, rows] = halved(3);
-        let last_positions: i64 = halved(3 + architecture.attention_blocks).iter().product();
-        let zeros = nn::LinearConfig {
-            ws_init: nn::Init::Const(0.0),
-            bs_init: Some(nn::Init::Const(0.0)),
-            bias: true,
-        };
-        let linear = nn::linear(path / "linear", width * last_positions, output::COUNT, zeros);
+        let (path, [columns, rows]) = (&Scope(&list, String::new()), halved(3));
+        let features = width * halved(3 + architecture.attention_blocks).iter().product::<i64>();
         // So that an output which the data does not train says: 6° of error, and open eyes.
-        let start = Tensor::from_slice(&[0.0f32, 0.0, -2.3, -5.0]);
-        tch::no_grad(|| linear.bs.iter().for_each(|bias| bias.shallow_clone().copy_(&start)));
+        let first_answer = Start::These(&[0.0, 0.0, -2.3, -5.0]);
+        let block = |index| ResidualAttention::new(&(&(path / "blocks") / index), width, heads);
         Self {
             mirrored_halves: architecture.mirrored_halves,
-            backbone: Backbone::new(path / "backbone", input.channels() as i64, architecture),
-            pyramid: Pyramid::new(path / "pyramid", architecture),
-            embedding: Conv::named(path / "embedding", architecture.pyramid_width, width, 3),
-            positions: path.randn("positions", &[1, rows, columns, width], 0.0, 0.2),
-            blocks: (0..architecture.attention_blocks)
-                .map(|index| ResidualAttention::new(path / "blocks" / index, width, heads))
-                .collect(),
-            final_attention: AttentionConv::new(path / "final_attention", width, heads),
-            linear,
+            backbone: Backbone::new(&(path / "backbone"), input.channels() as i64, architecture),
+            pyramid: Pyramid::new(&(path / "pyramid"), architecture),
+            embedding: Conv::named(&(path / "embedding"), architecture.pyramid_width, width, 3),
+            positions: path.declare("positions", &[1, rows, columns, width], Start::Normal(0.2)),
+            blocks: (0..architecture.attention_blocks).map(block).collect(),
+            final_attention: AttentionConv::new(&(path / "final_attention"), width, heads),
+            linear: Linear {
+                weight: path.declare("linear.weight", &[output::COUNT, features], Start::All(0.0)),
+                bias: path.declare("linear.bias", &[output::COUNT], first_answer),
+            },
+            declared: list.take(),
         }
     }
 
     /// From batch x height x width x channels to one f32 row of [`output`] a face.
-    pub fn forward<M: Map>(&self, faces: &M, mode: Mode) -> M {
-        self.answer(&self.features(faces, mode))
+    pub fn forward<M: Map>(&self, faces: &M) -> M {
+        self.answer(&self.features(faces))
     }
 
     /// What the last layer reads.
-    pub fn features<M: Map>(&self, faces: &M, mode: Mode) -> M {
-        let embedded = self.embed(&self.panoptic_features(faces, mode), mode);
-        let pooled = self.blocks.iter().fold(embedded, |x, block| block.forward(&x, mode).pool());
-        self.final_attention.forward(&pooled, mode).plus(&pooled)
+    pub fn features<M: Map>(&self, faces: &M) -> M {
+        let embedded = self.embed(&self.panoptic_features(faces));
+        let pooled = self.blocks.iter().fold(embedded, |x, block| block.forward(&x).pool());
+        self.final_attention.forward(&pooled).plus(&pooled)
     }
 
     pub fn answer<M: Map>(&self, features: &M) -> M {
@@ -95,37 +96,37 @@ impl PRap {
     }
 
     /// The backbone's last four levels, at 1/4 to 1/32 of the input's size.
-    pub fn levels<M: Map>(&self, faces: &M, mode: Mode) -> Vec<M> {
+    pub fn levels<M: Map>(&self, faces: &M) -> Vec<M> {
         let faces = faces.channels_first();
-        self.backbone.forward(&if self.mirrored_halves { faces.halves() } else { faces }, mode)
+        self.backbone.forward(&if self.mirrored_halves { faces.halves() } else { faces })
     }
 
-    fn panoptic_features<M: Map>(&self, faces: &M, mode: Mode) -> M {
-        let features = self.pyramid.forward(&self.levels(faces, mode), mode);
+    fn panoptic_features<M: Map>(&self, faces: &M) -> M {
+        let features = self.pyramid.forward(&self.levels(faces));
         if self.mirrored_halves { features.joined() } else { features }
     }
 
-    fn embed<M: Map>(&self, panoptic: &M, mode: Mode) -> M {
-        panoptic.conv(&self.embedding, mode).rectified().pool().plus_positions(&self.positions)
+    fn embed<M: Map>(&self, panoptic: &M) -> M {
+        panoptic.conv(&self.embedding).rectified().pool().plus_positions(self.positions)
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "torch"))]
 mod tests {
-    use tch::{Device, Kind};
+    use tch::{Device, Kind, Tensor};
 
+    use super::torch::{Mode, Model};
     use super::*;
 
     #[test]
     fn the_paper_preset_has_the_papers_shapes() {
-        let store = nn::VarStore::new(Device::Cpu);
-        let network =
-            PRap::new(&store.root(), &Preset::Paper.architecture(), &Preset::Paper.normalization());
-        let face = Tensor::randn([1, 224, 224, 3], (Kind::Float, Device::Cpu));
-        let panoptic = network.panoptic_features(&face, Mode::Eval);
-        assert_eq!(panoptic.size(), [1, 256, 56, 56]);
-        assert_eq!(network.embed(&panoptic, Mode::Eval).size(), [1, 128, 28, 28]);
-        assert_eq!(network.linear.ws.size(), [output::COUNT, 128 * 7 * 7]);
-        assert_eq!(network.forward(&face, Mode::Eval).size(), [1, output::COUNT]);
+        let model = Model::untrained(Description::of(Preset::Paper), Device::Cpu);
+        let face =
+            model.live(Tensor::randn([1, 224, 224, 3], (Kind::Float, Device::Cpu)), Mode::Eval);
+        let (network, panoptic) = (&model.network, model.network.panoptic_features(&face));
+        assert_eq!(panoptic.tensor.size(), [1, 256, 56, 56]);
+        assert_eq!(network.embed(&panoptic).tensor.size(), [1, 128, 28, 28]);
+        assert_eq!(network.features(&face).tensor.size(), [1, 128, 7, 7]);
+        assert_eq!(network.forward(&face).tensor.size(), [1, output::COUNT]);
     }
 }

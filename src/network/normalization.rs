@@ -1,8 +1,6 @@
 //! The normalised face (Zhang, Sugano and Bulling 2018): seen head-on, level, at a fixed scale.
 
-use anyhow::Result;
 use nalgebra::{Point3, Vector3};
-use tch::Tensor;
 
 use serde::{Deserialize, Serialize};
 
@@ -36,12 +34,6 @@ impl Normalization {
     /// The numbers in one face.
     pub fn samples(&self) -> usize {
         self.size[0] as usize * self.size[1] as usize * self.channels()
-    }
-
-    /// Faces, one after another, as batch x height x width x channels.
-    pub fn batch(&self, pixels: &[f32]) -> Result<Tensor> {
-        let [width, height] = self.size.map(i64::from);
-        Ok(Tensor::f_from_slice(pixels)?.f_view([-1, height, width, self.channels() as i64])?)
     }
 
     /// The virtual camera for eyes at `origin`, in a head with these `left` and `up` axes.

@@ -8,11 +8,16 @@ use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 
 use serde::{Deserialize, Serialize};
-use tch::{Device, Tensor};
 
 const MAX_BYTES: u64 = 2 << 30;
 
-pub type Tensors = BTreeMap<String, Tensor>;
+#[derive(Clone, Debug, PartialEq)]
+pub struct Array {
+    pub shape: Vec<i64>,
+    pub values: Vec<f32>,
+}
+
+pub type Arrays = BTreeMap<String, Array>;
 
 /// A kind of file. `key` is its entry in the safetensors metadata.
 pub struct Format {
@@ -29,19 +34,10 @@ struct Header<T> {
 
 impl Format {
     /// Replaces `path` only once the new file is whole.
-    pub fn write(
-        &self,
-        path: &Path,
-        description: &impl Serialize,
-        tensors: &Tensors,
-    ) -> Result<()> {
-        let mut values = Vec::new();
-        for tensor in tensors.values() {
-            values.push(Vec::<f32>::try_from(tensor.to_device(Device::Cpu).flatten(0, -1))?);
-        }
+    pub fn write(&self, path: &Path, description: &impl Serialize, tensors: &Arrays) -> Result<()> {
         let mut views = Vec::new();
-        for ((name, tensor), values) in tensors.iter().zip(&values) {
-            let shape = tensor.size().iter().map(|&side| side as usize).collect();
+        for (name, Array { shape, values }) in tensors {
+            let shape = shape.iter().map(|&side| side as usize).collect();
             views.push((name, TensorView::new(Dtype::F32, shape, bytemuck::cast_slice(values))?));
         }
         let header = serde_json::to_string(&Header { format_version: self.version, description })?;
@@ -54,7 +50,7 @@ impl Format {
     }
 
     /// The file's version, which may be an earlier one, its description and its tensors.
-    pub fn read(&self, path: &Path) -> Result<(u32, serde_json::Value, Tensors)> {
+    pub fn read(&self, path: &Path) -> Result<(u32, serde_json::Value, Arrays)> {
         let length = path.metadata()?.len();
         ensure!(length <= MAX_BYTES, "it is larger than 2 GB");
         let bytes = std::fs::read(path)?;
@@ -76,36 +72,29 @@ impl Format {
 }
 
 /// The f32 tensors in the bytes of any safetensors file.
-pub fn floats(bytes: &[u8]) -> Result<Tensors> {
-    let mut tensors = Tensors::new();
+pub fn floats(bytes: &[u8]) -> Result<Arrays> {
+    let mut tensors = Arrays::new();
     for (name, view) in SafeTensors::deserialize(bytes)?.tensors() {
         // PyTorch's batch norm keeps a count, which nothing reads.
         if name.ends_with("num_batches_tracked") {
             continue;
         }
         ensure!(view.dtype() == Dtype::F32, "{name} is not f32");
-        let shape: Vec<_> = view.shape().iter().map(|&side| side as i64).collect();
-        let tensor = Tensor::f_from_data_size(view.data(), &shape, tch::Kind::Float)?;
+        let values: Vec<f32> = bytemuck::pod_collect_to_vec(view.data());
         ensure!(
-            bool::try_from(tensor.isfinite().all())?,
+            values.iter().all(|value| value.is_finite()),
             "{name} holds values that are not numbers"
         );
-        tensors.insert(name, tensor);
+        tensors.insert(
+            name,
+            Array { shape: view.shape().iter().map(|&side| side as i64).collect(), values },
+        );
     }
     Ok(tensors)
 }
 
-/// Overwrites each of `into` with the tensor of the same name and shape.
-pub fn restore(into: Tensors, from: &Tensors) -> Result<()> {
-    for (name, mut tensor) in into {
-        let stored = from.get(&name).with_context(|| format!("it has no tensor {name}"))?;
-        ensure!(
-            stored.size() == tensor.size(),
-            "{name} has shape {:?}, not {:?}",
-            stored.size(),
-            tensor.size()
-        );
-        tch::no_grad(|| tensor.f_copy_(stored))?;
-    }
-    Ok(())
+pub fn take(arrays: &mut Arrays, name: &str, shape: &[i64]) -> Result<Array> {
+    let array = arrays.remove(name).with_context(|| format!("it has no tensor {name}"))?;
+    ensure!(array.shape == shape, "{name} has shape {:?}, not {shape:?}", array.shape);
+    Ok(array)
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::Recipe;
 use crate::network::Description;
-use crate::network::tensor_file::{Format, Tensors};
+use crate::network::tensor_file::{Arrays, Format};
 
 /// Version 2 lacks the fields of the recipe that have defaults.
 const CHECKPOINT: Format = Format { key: "prap_gaze_checkpoint", version: 3 };
@@ -22,11 +22,11 @@ pub struct Progress {
     pub curve: Vec<(u32, f64)>,
 }
 
-pub fn write(path: &Path, progress: &Progress, tensors: &Tensors) -> Result<()> {
+pub fn write(path: &Path, progress: &Progress, tensors: &Arrays) -> Result<()> {
     CHECKPOINT.write(path, progress, tensors)
 }
 
-pub fn read(path: &Path) -> Result<(Progress, Tensors)> {
+pub fn read(path: &Path) -> Result<(Progress, Arrays)> {
     let (version, mut header, tensors) = CHECKPOINT.read(path)?;
     if version == 1 {
         from_version_1(&mut header)?;

@@ -3,22 +3,21 @@
 use tch::{Kind, Reduction, Tensor};
 
 use super::Method;
-use crate::network::{Mode, PRap, output};
+use crate::network::output;
+use crate::network::torch::{Mode, Model};
 
 /// Errors below this many radians count by their square, and larger ones by their size.
 const SOFTENING: f64 = 0.06;
 
 /// The loss, and the mean error of the open eyes in radians. A label that is NaN teaches nothing.
-pub fn loss(network: &PRap, faces: &Tensor, labels: &Tensor, method: Method) -> (Tensor, Tensor) {
-    let features =
-        network.features(faces, if method == Method::FineTune { Mode::Eval } else { Mode::Train });
-    let predicted = network.answer(&features);
+pub fn loss(model: &Model, faces: Tensor, labels: &Tensor, method: Method) -> (Tensor, Tensor) {
+    let mode = if method == Method::FineTune { Mode::Eval } else { Mode::Train };
+    let features = model.network.features(&model.live(faces, mode)).tensor;
+    let answer = |features: Tensor| model.network.answer(&model.live(features, mode)).tensor;
+    let predicted = answer(features.shallow_clone());
     // The paper has only pitch and yaw, so there the other outputs must not shape the features.
-    let beside = if method == Method::Paper {
-        network.answer(&features.detach())
-    } else {
-        predicted.shallow_clone()
-    };
+    let beside =
+        if method == Method::Paper { answer(features.detach()) } else { predicted.shallow_clone() };
 
     let (known, labels) =
         (labels.isfinite().to_kind(Kind::Float), labels.nan_to_num(0.0, None, None));

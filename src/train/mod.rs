@@ -79,7 +79,7 @@ impl Job {
     }
 
     fn trainer(&self, folder: &Path, faces: Option<u32>) -> Result<Trainer> {
-        let device = self.device.resolve()?;
+        let device = self.device.in_torch()?;
         let recipe = Recipe::new(&self.wishes, device, faces)?;
         std::fs::create_dir_all(folder)
             .with_context(|| format!("cannot create {}", folder.display()))?;

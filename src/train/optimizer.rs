@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use tch::{Kind, Tensor};
 
 use super::{Method, Recipe};
-use crate::network::tensor_file::Tensors;
+use crate::network::torch::Tensors;
 
 const MOMENTUM: f64 = 0.9;
 const VARIANCE_DECAY: f64 = 0.99;

@@ -7,7 +7,7 @@ use tch::{Kind, Tensor};
 use super::Method;
 use super::loader::Batch;
 use super::loss::loss;
-use crate::network::Model;
+use crate::network::torch::Model;
 
 struct Replica {
     model: Model,
@@ -44,8 +44,7 @@ impl Replicas {
             if tch::get_num_threads() != threads {
                 tch::set_num_threads(threads);
             }
-            let (loss, error) =
-                loss(&replica.model.network, &faces.to_kind(precision), &labels, method);
+            let (loss, error) = loss(&replica.model, faces.to_kind(precision), &labels, method);
             (loss / count as f64).backward();
             error
         };

@@ -9,8 +9,9 @@ use tch::Device;
 use ureq::tls::{RootCerts, TlsConfig};
 
 use super::Recipe;
-use crate::network::tensor_file::{self, Tensors};
-use crate::network::{Description, Model};
+use crate::network::Description;
+use crate::network::tensor_file::{self, Arrays};
+use crate::network::torch::{Model, restore};
 
 /// Models on Hugging Face, and the SHA-256 of their `model.safetensors`.
 const BACKBONES: [(&str, &str); 2] = [
@@ -30,11 +31,11 @@ pub fn first_model(recipe: &Recipe, device: Device) -> Result<Model> {
     let Some(name) = &recipe.backbone else { return Ok(Model::untrained(description, device)) };
     let read = || tensor_file::floats(&std::fs::read(backbone_file(name)?)?);
     let resnet = read().with_context(|| format!("cannot get the backbone {name}"))?;
-    with_backbone(description, &resnet, device)
+    with_backbone(description, resnet, device)
         .with_context(|| format!("the backbone {name} does not fit; it needs --preset paper"))
 }
 
-fn with_backbone(mut description: Description, resnet: &Tensors, device: Device) -> Result<Model> {
+fn with_backbone(mut description: Description, resnet: Arrays, device: Device) -> Result<Model> {
     if resnet.contains_key("layer1.0.conv3.weight") {
         let blocks = |level| {
             (0..)
@@ -52,7 +53,7 @@ fn with_backbone(mut description: Description, resnet: &Tensors, device: Device)
         .tensors()
         .into_iter()
         .filter_map(|(name, tensor)| Some((name.strip_prefix("backbone.")?.to_owned(), tensor)));
-    tensor_file::restore(own.collect(), resnet)?;
+    restore(own.collect(), resnet)?;
     Ok(model)
 }
 

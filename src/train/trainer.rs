@@ -14,8 +14,8 @@ use super::optimizer::Optimizer;
 use super::replicas::Replicas;
 use super::start::first_model;
 use super::{Method, Recipe};
-use crate::network::tensor_file::{self, Tensors};
-use crate::network::{Model, Normalization, device_name};
+use crate::network::Normalization;
+use crate::network::torch::{Model, Tensors, arrays_of, restore};
 
 const CHECKPOINT: &str = "checkpoint.safetensors";
 const STEPS_PER_CHECKPOINT: u32 = 250;
@@ -42,7 +42,7 @@ impl Trainer {
             let description = model.description.clone();
             Self::new(model, Progress { recipe, description, step: 0, curve: Vec::new() }, folder)
         };
-        eprintln!("training on {} from step {}", device_name(device), trainer.progress.step);
+        eprintln!("training on {device:?} from step {}", trainer.progress.step);
         Ok(trainer)
     }
 
@@ -58,7 +58,7 @@ impl Trainer {
         progress.description.check()?;
         let trainer =
             Self::new(Model::untrained(progress.description.clone(), device), progress, folder);
-        tensor_file::restore(trainer.state(), &tensors)?;
+        restore(trainer.state(), tensors)?;
         Ok(trainer)
     }
 
@@ -115,7 +115,11 @@ impl Trainer {
     }
 
     fn save(&self) -> Result<PathBuf> {
-        checkpoint::write(&self.folder.join(CHECKPOINT), &self.progress, &self.state())?;
+        checkpoint::write(
+            &self.folder.join(CHECKPOINT),
+            &self.progress,
+            &arrays_of(&self.state())?,
+        )?;
         let mut curve = std::fs::File::create(self.folder.join("curve.csv"))?;
         writeln!(curve, "step,error_deg")?;
         for (step, error) in &self.progress.curve {

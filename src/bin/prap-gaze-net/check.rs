@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use prap_gaze::network::{DeviceChoice, Mode, Model, Prediction, device_name, standardized};
+use prap_gaze::network::torch::{Mode, Model};
+use prap_gaze::network::{DeviceChoice, Prediction, standardized};
 use prap_gaze::train::renders;
 use tch::{Device, Kind, Tensor};
 
@@ -35,7 +36,7 @@ pub struct Check {
 impl Check {
     pub fn run(self) -> Result<()> {
         let (device, reference) =
-            (self.device.resolve()?, Model::load(&self.weights, Device::Cpu)?);
+            (self.device.in_torch()?, Model::load(&self.weights, Device::Cpu)?);
         let pixels = self.pixels(&reference)?;
         if let Some(path) = &self.save {
             return save(&reference, &pixels, path);
@@ -57,8 +58,8 @@ impl Check {
             for batch in BATCHES {
                 let time = median_time(model, &face.repeat(batch), precision)?.as_secs_f64();
                 println!(
-                    "{} in {precision:?}, batch {batch}: {:.2} ms a face",
-                    device_name(model.device()),
+                    "{:?} in {precision:?}, batch {batch}: {:.2} ms a face",
+                    model.device(),
                     1e3 * time / batch as f64
                 );
             }
@@ -108,12 +109,15 @@ fn median_time(model: &Model, pixels: &[f32], precision: Kind) -> Result<Duratio
 }
 
 fn save(model: &Model, pixels: &[f32], path: &Path) -> Result<()> {
-    let (_no_gradients, faces) = (tch::no_grad_guard(), model.batch(pixels)?);
-    let levels = model.network.levels(&faces, Mode::Eval).into_iter().zip(1..);
-    let mut all: Vec<_> =
-        levels.map(|(level, number)| (format!("level{number}"), level.contiguous())).collect();
+    let (_no_gradients, faces) =
+        (tch::no_grad_guard(), model.description.normalization.batch(pixels)?);
+    let live = |mode| model.live(faces.shallow_clone(), mode);
+    let levels = model.network.levels(&live(Mode::Eval)).into_iter().zip(1..);
+    let mut all: Vec<_> = levels
+        .map(|(level, number)| (format!("level{number}"), level.tensor.contiguous()))
+        .collect();
     for (name, mode) in [("output", Mode::Eval), ("folded_output", Mode::Frozen)] {
-        all.push((name.into(), model.network.forward(&faces, mode)));
+        all.push((name.into(), model.network.forward(&live(mode)).tensor));
     }
     all.push(("faces".into(), faces));
     Ok(Tensor::write_safetensors(&all, path)?)

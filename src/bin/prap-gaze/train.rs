@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use prap_gaze::dataset::{Dataset, Purpose, Selection};
 use prap_gaze::evaluation::Outcome;
-use prap_gaze::network::device_name;
+
 use prap_gaze::settings::Settings;
 use prap_gaze::train::{Job, portraits};
 
@@ -91,8 +91,7 @@ impl Train {
     }
 
     fn settings(&self, weights: &Path) -> Result<Settings> {
-        let (model, device) =
-            (weights.to_string_lossy().into(), device_name(self.job.device.resolve()?));
+        let (model, device) = (weights.to_string_lossy().into(), self.job.device.to_string());
         Ok(Settings { model, device, ..self.options.settings()? })
     }
 

@@ -1,5 +1,5 @@
-//! Times the library beside Intel's Open Model Zoo gaze pipeline, frame by frame, on one thread
-//! in f32. Decoding is left out.
+//! Times the library beside Intel's Open Model Zoo gaze pipeline, by turns, on one thread in
+//! f32. Decoding is left out.
 //!
 //!     ./run cargo bench --bench beside_intel -- INTEL_MODELS VIDEO...
 
@@ -16,6 +16,9 @@ use prap_gaze::faces::{FaceTracker, Shot};
 use prap_gaze::perception::Perception;
 use prap_gaze::settings::Settings;
 use prap_gaze::video::VideoReader;
+
+/// Frames that are decoded first, and then given to one pipeline and to the other.
+const TURN: usize = 30;
 
 struct Intel {
     detection: InferRequest,
@@ -108,18 +111,27 @@ fn main() -> Result<()> {
         let (mut reader, mut sums, mut frames, mut size) =
             (VideoReader::open(video)?, [0.0; 4], 0.0, [0; 2]);
         let mut tracker = FaceTracker::for_camera(0);
-        while let Some((time, frame)) = reader.read()? {
-            size = frame.size();
+        let mut stream = std::iter::from_fn(|| reader.read().transpose()).fuse();
+        loop {
+            let decoded = stream.by_ref().take(TURN).collect::<Result<Vec<_>>>()?;
+            let Some((_, first)) = decoded.first() else { break };
+            size = first.size();
             let camera = Camera::with_field_of_view(size, settings.camera_fov_deg);
-            let (shot, bgr) =
-                (Shot { frame: &frame, camera: &camera, depth: None, time }, frame.to_bgr()?);
+            let pictures =
+                decoded.iter().map(|(_, frame)| frame.to_bgr()).collect::<Result<Vec<_>>>()?;
             let start = Instant::now();
-            sums[0] += perception.next_frame(&mut tracker, shot, settings.reach())?.len() as f64;
+            for (time, frame) in &decoded {
+                let shot = Shot { frame, camera: &camera, depth: None, time: *time };
+                sums[0] +=
+                    perception.next_frame(&mut tracker, shot, settings.reach())?.len() as f64;
+            }
             sums[1] += start.elapsed().as_secs_f64() * 1e3;
             let start = Instant::now();
-            sums[2] += intel.run(&bgr)? as f64;
+            for picture in &pictures {
+                sums[2] += intel.run(picture)? as f64;
+            }
             sums[3] += start.elapsed().as_secs_f64() * 1e3;
-            frames += 1.0;
+            frames += decoded.len() as f64;
         }
         let (name, means) =
             (video.file_name().unwrap_or_default(), sums.map(|sum| format!("{:.2}", sum / frames)));

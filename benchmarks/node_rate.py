@@ -49,8 +49,7 @@ def play(rig: Rig, images: list[Any], rate: float, seconds: float) -> list[str]:
     stream = itertools.islice(itertools.cycle(images + images[::-1]), round(rate * seconds))
     for index, image in enumerate(stream, 1):
         now = time.monotonic()
-        # Stamped as the camera took them, so that a higher rate is a recording played faster.
-        sent[rig.publish(image, 10**9 // 30)] = now
+        sent[rig.publish(image, round(1e9 / rate))] = now
         rig.spin(max(start + index / rate - time.monotonic(), 5e-4))
     elapsed, cpu = time.monotonic() - start, cpu_seconds(rig) - cpu
     facts = [

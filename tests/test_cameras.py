@@ -162,7 +162,7 @@ def test_a_camera_on_its_side_or_upside_down(rig, heads, quarters):
     [reference] = rig.anew(image_message(upright))
     rig.info = camera_info(turned.size, math.degrees(2 * math.atan(turned.width / 2 / focal)))
     rig.anew(image_message(turned))
-    faces = rig.show(image_message(turned), 14).faces
+    faces = rig.show(image_message(turned), 22).faces
     turn = np.linalg.matrix_power([[0, -1, 0], [1, 0, 0], [0, 0, 1]], quarters)
     assert_same(faces, reference, 2, turn=turn)
     # Not once was it taken for an upright face.

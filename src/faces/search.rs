@@ -10,6 +10,8 @@ const SMALLEST_FACE: f64 = 20.0;
 /// interval added they stay under 0.3 s and 1 s.
 const NEAR_PERIOD: f64 = 0.25;
 const FAR_PERIOD: f64 = 0.9;
+/// The same for the other turns, which matter only until the first face is found.
+const PROBE_PERIOD: f64 = 1.8;
 
 /// How far from the camera faces are searched for, in metres.
 #[derive(Clone, Copy, Debug)]
@@ -58,11 +60,11 @@ impl Search {
         // Smaller faces get one window and one turn a period.
         let tiles: Vec<_> =
             self.near.iter().chain(&self.far).filter(|tile| **tile != self.whole).collect();
-        let round = (self.time / FAR_PERIOD).floor().abs() as usize;
+        let round = (self.time / PROBE_PERIOD).floor().abs() as usize;
         if let Some(turn) = turns.get(round % turns.len().max(1)) {
             probes.push((*tiles[round / turns.len() % tiles.len()], *turn));
         }
-        self.taking_turns(&probes, FAR_PERIOD, 0.7)
+        self.taking_turns(&probes, PROBE_PERIOD, 0.7)
     }
 
     pub fn is_near_turn(&self) -> bool {

@@ -67,6 +67,12 @@ impl Search {
         self.taking_turns(&probes, PROBE_PERIOD, 0.7)
     }
 
+    /// Whether a search of everything can do without this window once it has a face: the one for a
+    /// face that fills the image.
+    pub fn is_last_resort(&self, window: Window) -> bool {
+        self.since.is_none() && window == self.whole.zoomed_out()
+    }
+
     pub fn is_near_turn(&self) -> bool {
         self.has_turn(NEAR_PERIOD, 0.2)
     }

@@ -129,7 +129,9 @@ impl FaceTracker {
         }
         let missed = missed.into_iter().flatten().rev().take(MAX_MISSED);
         for window in search.due(lost_one).into_iter().chain(missed) {
-            finder.search(shot, (window, self.turn), &mut found)?;
+            if found.is_empty() || !search.is_last_resort(window) {
+                finder.search(shot, (window, self.turn), &mut found)?;
+            }
         }
 
         let others = (0..if found.is_empty() { 4 } else { 1 }).filter(|turn| *turn != self.turn);

@@ -3,12 +3,8 @@
 set(PRAP_GAZE_FEATURES "ros,train" CACHE STRING "Cargo features; 'ros' leaves the trainer out")
 set(bin ${CMAKE_CURRENT_BINARY_DIR})
 
-# The node needs libtorch only for a GPU.
+# The node is built apart from the trainer, to be without libtorch.
 set(node_features ros)
-if(EXISTS $ENV{LIBTORCH}/lib/libtorch_cuda.so OR DEFINED ENV{LIBTORCH_USE_PYTORCH})
-  set(node_features ros,torch)
-endif()
-
 set(tools prap-gaze)
 if(PRAP_GAZE_FEATURES MATCHES train)
   list(APPEND tools prap-gaze-net)

@@ -49,5 +49,10 @@ pub fn loss(model: &Model, faces: Tensor, labels: &Tensor, method: Method) -> (T
         let trust = (&trust / trust.mean(Kind::Float)).clamp_max(2.0);
         (pitch.square() + yaw.square() + SOFTENING.powi(2)).sqrt() * trust * 1.4
     };
-    (over(&open, miss + spread * 0.02) + over(&known.select(1, 2), blink) * 0.1, over(&open, error))
+    // A few people are soon learnt by heart, and their errors would make sigma too small for others.
+    let sigma_share = if method == Method::FineTune { 0.0 } else { 0.02 };
+    (
+        over(&open, miss + spread * sigma_share) + over(&known.select(1, 2), blink) * 0.1,
+        over(&open, error),
+    )
 }

@@ -1,5 +1,6 @@
 //! `prap-gaze-net check`.
 
+use std::io::{Write, stdout};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -48,20 +49,22 @@ impl Check {
         let gap = |(a, b): (&Prediction, &Prediction)| a.angles.degrees_to(b.angles);
         let worst = expected.iter().zip(&found).map(gap).max_by(f64::total_cmp).unwrap_or_default();
         let spread = expected.iter().map(|face| gap((face, &expected[0]))).fold(0.0, f64::max);
-        println!(
+        writeln!(
+            stdout(),
             "{} faces whose gazes span {spread:.1}° differ by at most {worst:.4}°",
             self.faces
-        );
+        )?;
 
         let face = &pixels[..reference.description.normalization.samples()];
         for (model, precision) in [(&reference, Kind::Float), (&tried, precision)] {
             for batch in BATCHES {
                 let time = median_time(model, &face.repeat(batch), precision)?.as_secs_f64();
-                println!(
+                writeln!(
+                    stdout(),
                     "{:?} in {precision:?}, batch {batch}: {:.2} ms a face",
                     model.device(),
                     1e3 * time / batch as f64
-                );
+                )?;
             }
         }
         ensure!(

@@ -125,7 +125,7 @@ def test_too_many_pixels_or_targets_are_refused_without_the_memory(poses):
         rig.publish(compressed(Picture.new("1", (9000, 9000)), "png"))
         rig.wait(lambda: "9000 x 9000 is over 64 megapixels" in rig.log())
         rig.publish(CompressedImage(data=good.data[: len(good.data) // 2]))
-        rig.wait(lambda: "cut short" in rig.log() or "damaged" in rig.log(), 5)
+        rig.wait(lambda: "cut short" in rig.log(), 5)
         rig.send("gaze/targets", TargetArray(targets=[ball("x", on_the_table(0.0))] * 10_001))
         rig.wait(lambda: "10001 targets are more than the limit of 10000" in rig.log())
         assert rig.show(good, 10).faces[0].target == "blue" and rig.usage("VmHWM") < peak + 30_000

@@ -57,7 +57,8 @@ def test_a_picture_of_too_many_pixels_or_cut_short_is_named(cli, poses, tmp_path
     poses["robot"].save(cut := tmp_path / "cut.jpg")
     cut.write_bytes(cut.read_bytes()[:7000])
     result = cli("analyze", tmp_path, status=1)
-    assert "huge.png: 9000 x 9000 is over 64" in result.stderr and "cut.jpg" in result.stderr
+    assert "huge.png: 9000 x 9000 is over 64" in result.stderr
+    assert "cut.jpg: the picture is cut short" in result.stderr
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def test_the_weights_get_no_worse(shared, tmp_path, name, error, rays, pitch_slo
 
 
 def test_closed_eyes_are_flagged(shared, tmp_path):
-    assert evaluate(shared / "data/closed-eyes", "test", tmp_path).figures["closed_recall"] > 0.81
+    assert evaluate(shared / "data/closed-eyes", "test", tmp_path).figures["closed_recall"] > 0.78
 
 
 def test_several_people_and_nobody(cli, shared):

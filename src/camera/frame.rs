@@ -88,6 +88,7 @@ impl Frame {
         let stated =
             imagesize::blob_size(bytes).context("the data is not a picture in a known format")?;
         check_size([stated.width as u64, stated.height as u64])?;
+        ensure!(!is_cut_jpeg(bytes), "the picture is cut short");
         let image = imgcodecs::imdecode(
             &Mat::from_slice(bytes)?,
             flags | imgcodecs::IMREAD_COLOR | imgcodecs::IMREAD_ANYDEPTH,
@@ -219,6 +220,20 @@ impl Frame {
         }
         Ok(Mat::from_slice(&bytes)?.reshape(channels as i32, rows)?.try_clone()?)
     }
+}
+
+/// OpenCV 4.6 fills in what is missing and says nothing. Phones add a thumbnail with an end mark of
+/// its own before the pixels, and other things after them.
+fn is_cut_jpeg(bytes: &[u8]) -> bool {
+    const START_OF_SCAN: u8 = 0xda;
+    let Some(mut rest) = bytes.strip_prefix(&[0xff, 0xd8]) else { return false };
+    while let [0xff, marker, high, low, ..] = *rest
+        && marker != START_OF_SCAN
+        && marker != 0xff
+    {
+        rest = rest.get(2 + usize::from(u16::from_be_bytes([high, low]))..).unwrap_or_default();
+    }
+    !rest.windows(2).rev().any(|pair| pair == [0xff, 0xd9])
 }
 
 fn converted(pixels: &impl ToInputArray, conversion: i32) -> Result<Mat> {

@@ -95,6 +95,8 @@ def test_evaluate_measures_against_the_labels(cli, poses, tmp_path):
         return cli("evaluate", tmp_path, *options).lines[0]["mean_error_deg"]
 
     assert error("right") < 8 and 25 < error("wrong") < 35
+    cli("evaluate", tmp_path, "--split", "wrong", "--output", tmp_path / "faces")
+    assert json.loads((tmp_path / "faces").read_text())["true_yaw_deg"] == 30
     assert "no rows" in cli("evaluate", tmp_path, "--split", "other", status=1).stderr
     (tmp_path / "labels.csv").write_text("file,pitch,yaw\na.png,0,0")
     assert "pitch_deg" in cli("evaluate", tmp_path, status=1).stderr

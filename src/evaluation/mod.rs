@@ -42,7 +42,9 @@ pub struct Outcome {
 }
 
 fn in_degrees(angles: Option<Angles>) -> (Option<f64>, Option<f64>) {
-    angles.map(|angles| (angles.pitch.to_degrees(), angles.yaw.to_degrees())).unzip()
+    // Rounded, so that a label comes back as it was written.
+    let degrees = |radians: f64| (radians.to_degrees() * 1e9).round() / 1e9;
+    angles.map(|angles| (degrees(angles.pitch), degrees(angles.yaw))).unzip()
 }
 
 fn from_degrees(pitch: Option<f64>, yaw: Option<f64>) -> Option<Angles> {

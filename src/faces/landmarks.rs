@@ -19,6 +19,8 @@ const INPUT: u32 = 192;
 const MARGIN: f64 = 1.5;
 /// The logit is about 25 for a real face, and up to 10 for one that is upside down.
 const SURE: f32 = 14.0;
+/// The weight of the model's newest answer on a head that is still.
+const NEW_SHARE: f64 = 0.35;
 
 /// A face's shape in the camera's frame, scaled so that its middle is at a distance of about 1.
 #[derive(Clone, Debug, PartialEq)]
@@ -103,6 +105,14 @@ pub struct Sighting {
 impl Sighting {
     pub fn is_sure(&self) -> bool {
         self.presence > SURE
+    }
+
+    /// Mostly as earlier frames place it. Else the model's noise would hold for several frames at a
+    /// time, and pass for a moving gaze.
+    pub fn steadied_by(self, aligned: &Self) -> Self {
+        let pairs = aligned.landmarks.0.iter().zip(&self.landmarks.0);
+        let landmarks = Landmarks(pairs.map(|(known, new)| known.lerp(new, NEW_SHARE)).collect());
+        Self { view: landmarks.view(), landmarks, ..self }
     }
 
     /// The same face, after it has moved a little.

@@ -90,14 +90,19 @@ impl Template {
         }))
     }
 
-    /// The face in a later frame, or `None` if it is time for the landmark model.
-    pub fn follow(&self, frame: &Frame, camera: &Camera, time: f64) -> Result<Option<Sighting>> {
+    /// Whether it is time for the landmark model.
+    pub fn is_old(&self, time: f64) -> bool {
+        time - self.time >= LIFE
+    }
+
+    /// The face in a later frame, or `None` if it has moved or changed too much.
+    pub fn follow(&self, frame: &Frame, camera: &Camera) -> Result<Option<Sighting>> {
         let (_timed, mut view, mut total) =
             (Stage::Landmarks.start(), self.view.clone(), Vector4::zeros());
         let pixels = |motion: &Vector4<f64>| {
             motion.xy().norm() + motion.z.hypot(motion.w) * SIDE as f64 / 3.0
         };
-        for _ in (0..3).filter(|_| time - self.time < LIFE) {
+        for _ in 0..3 {
             let levels = picture(&view, frame, camera)?;
             let differences = self
                 .slopes

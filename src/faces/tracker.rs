@@ -67,12 +67,14 @@ impl FaceFinder {
         if doubt && !track.sure {
             return self.landmarker.find_upright(frame, camera, &track.expected(time));
         }
-        if let Some(template) = &track.template
-            && let Some(face) = template.follow(frame, camera, time)?
-        {
-            return Ok(Some(face));
+        let template = track.template.as_ref();
+        let aligned =
+            template.map(|template| template.follow(frame, camera)).transpose()?.flatten();
+        if aligned.is_some() && !template.is_some_and(|template| template.is_old(time)) {
+            return Ok(aligned);
         }
-        self.landmarker.follow(frame, camera, &track.expected(time))
+        let fresh = self.landmarker.follow(frame, camera, &track.expected(time))?;
+        Ok(fresh.map(|fresh| aligned.iter().fold(fresh, Sighting::steadied_by)))
     }
 
     /// Adds the new faces of a window that is turned so many quarters.

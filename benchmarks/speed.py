@@ -119,7 +119,7 @@ def main() -> None:
     clips = make_clips(shared / "data/clips", folder)
     if options.part == "commands":
         return command_line(shared, clips, folder)
-    bench = [ROOT / "run", "cargo", "bench", "--bench", "beside_intel"]
+    bench = [str(ROOT / "run"), "cargo", "bench", "--bench", "beside_intel"]
     subprocess.run([*bench, "--no-run"], check=True)
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     subprocess.run([*bench, "--", shared / "peers/intel", *clips], check=True)

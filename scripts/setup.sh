@@ -25,7 +25,7 @@ is_stale() {
 
 install_dependencies() {
   if is_stale "$prefix/.ready" pixi.toml scripts/fix_ros_wheels.py; then
-    echo "Installing ROS 2, libtorch, OpenCV and OpenVINO into .pixi/ (3 GB)"
+    echo "Installing ROS 2, libtorch, OpenCV and OpenVINO into .pixi/ (4 GB)"
     pixi_install
     python "$root/scripts/fix_ros_wheels.py"
     touch "$prefix/.ready"
@@ -39,7 +39,7 @@ build_package() {
   local stamp=$root/install/.built
   is_stale "$stamp" src msg srv action stand_ins cmake config demo launch weights scripts/setup.sh \
     build.rs Cargo.toml Cargo.lock CMakeLists.txt package.xml "$prefix/.ready" || return 0
-  echo "Building prap_gaze (about five minutes the first time)"
+  echo "Building prap_gaze (about ten minutes the first time)"
   # Dated before the build, so that a file saved during it is built next time.
   touch "$root/.pixi/building"
   # OpenCV's FFmpeg loads the environment's OpenVINO, and a process can hold only one.

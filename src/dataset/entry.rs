@@ -30,6 +30,7 @@ pub struct Entry {
 pub(super) enum Source {
     /// With its camera, if the data set gives one.
     File(Option<Arc<CameraSource>>),
+    #[cfg_attr(not(feature = "hdf5"), expect(dead_code))]
     Patch(Arc<dyn PatchFile>, usize),
 }
 
@@ -74,10 +75,6 @@ impl Truth {
 }
 
 impl Entry {
-    pub fn has_box(&self) -> bool {
-        self.area.iter().any(Option::is_some)
-    }
-
     /// The largest face whose middle is inside the label's box, if it has one.
     pub fn choose<T>(&self, faces: Vec<T>, bounds: impl Fn(&T) -> [u32; 4]) -> Option<T> {
         let inside = |axis: usize, start: u32, length: u32| {

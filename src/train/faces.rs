@@ -4,14 +4,13 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
-use nalgebra::{Point3, Vector3};
+use nalgebra::Vector3;
 use rayon::prelude::*;
 
 use super::loader::{Example, Examples, Label, MARGIN};
 use super::shards::Shards;
-use crate::camera::{Camera, Frame, View};
 use crate::dataset::{Dataset, Entry, PatchLayout};
-use crate::faces::{FaceFinder, FaceTracker, Reach, Shot};
+use crate::faces::{FaceFinder, FaceTracker, HeadPose, Reach, Shot};
 use crate::network::{Angles, Normalization};
 
 const SHARD: usize = 2000;
@@ -81,7 +80,13 @@ impl Cutter<'_> {
     /// Blank if no face is found.
     fn cut(&self, entry: &Entry) -> Result<Example> {
         let (frame, camera) = self.dataset.picture(entry)?;
-        let Some((mut view, eyes, up)) = self.locate(entry, &frame, &camera)? else {
+        let (mut view, eyes, up) = if let Some(view) = self.dataset.fixed_view(&self.input) {
+            (view, Vector3::z().into(), -Vector3::y())
+        } else if let Some(head) =
+            self.find(entry, &Shot { frame: &frame, camera: &camera, depth: None, time: 0.0 })?
+        {
+            (self.input.view_of(&head), head.origin(), head.up())
+        } else {
             return Ok(self.blank());
         };
         let gaze =
@@ -97,38 +102,23 @@ impl Cutter<'_> {
         Ok(Example { pixels: self.input.pixels(&view, &frame, &camera)?, label })
     }
 
-    /// The network's view of the face, and the head's eyes and upward axis.
-    fn locate(
-        &self,
-        entry: &Entry,
-        frame: &Frame,
-        camera: &Camera,
-    ) -> Result<Option<(View, Point3<f64>, Vector3<f64>)>> {
-        if let Some(view) = self.dataset.fixed_view(&self.input) {
-            return Ok(Some((view, Vector3::z().into(), -Vector3::y())));
-        }
+    /// The labelled face's head. Small faces are searched for only if no large one is it.
+    fn find(&self, entry: &Entry, shot: &Shot) -> Result<Option<HeadPose>> {
         let idle = || self.finders.lock().unwrap_or_else(PoisonError::into_inner);
-        let spare = idle().pop();
+        let (spare, mut found) = (idle().pop(), None);
         let mut finder = spare.map_or_else(FaceFinder::load, Ok)?;
-        // As far as 20 pixels where a box says which face is meant, and else only large faces.
-        let reach = if entry.has_box() { f64::MAX } else { 0.0 };
-        let shot = Shot { frame, camera, depth: None, time: 0.0 };
-        let mut faces = FaceTracker::for_camera(0).update(
-            &mut finder,
-            &shot,
-            Reach { near: reach, far: reach },
-        )?;
-        if faces.is_empty() && reach == 0.0 {
-            faces = FaceTracker::for_camera(0).update(
-                &mut finder,
-                &shot,
-                Reach { near: 0.0, far: f64::MAX },
-            )?;
+        for far in [0.0, f64::MAX] {
+            if found.is_none() {
+                let faces = FaceTracker::for_camera(0).update(
+                    &mut finder,
+                    shot,
+                    Reach { near: 0.0, far },
+                )?;
+                found = entry.choose(faces, |face| face.bounds);
+            }
         }
         idle().push(finder);
-        Ok(entry
-            .choose(faces, |face| face.bounds)
-            .map(|face| (self.input.view_of(&face.head), face.head.origin(), face.head.up())))
+        Ok(found.map(|face| face.head))
     }
 
     fn blank(&self) -> Example {

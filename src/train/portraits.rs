@@ -24,13 +24,14 @@ pub fn image_path(material: &Path, name: &str) -> PathBuf {
 }
 
 impl Portraits {
+    #[cfg_attr(not(feature = "vision"), expect(unused_variables))]
     pub fn load(material: &Path, model: &HeadModel) -> Result<Self> {
         let path = material.join(MEASUREMENTS);
         #[cfg(feature = "vision")]
         if !path.exists() {
             return Self::measure(material, model);
         }
-        let _ = model;
+
         let read = || -> Result<Self> { Ok(serde_json::from_slice(&std::fs::read(&path)?)?) };
         read()
             .with_context(|| format!("cannot read {}, which prap-gaze pack makes", path.display()))

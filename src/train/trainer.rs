@@ -84,13 +84,13 @@ impl Trainer {
             let (sender, batches) = sync_channel(BATCHES_AHEAD);
             scope.spawn(|| loader.feed(first..steps, sender));
             while self.progress.step < steps {
-                self.to_next_checkpoint(&batches, steps)?;
+                self.train_to_checkpoint(&batches, steps)?;
             }
             self.save()
         })
     }
 
-    fn to_next_checkpoint(&mut self, batches: &Receiver<Result<Batch>>, steps: u32) -> Result<()> {
+    fn train_to_checkpoint(&mut self, batches: &Receiver<Result<Batch>>, steps: u32) -> Result<()> {
         let (count, start) = (STEPS_PER_CHECKPOINT.min(steps - self.progress.step), Instant::now());
         let (mut errors, mut waited) = (Vec::new(), Duration::ZERO);
         for _ in 0..count {

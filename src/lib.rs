@@ -29,6 +29,8 @@ mod openvino_runtime;
 #[cfg(feature = "vision")]
 pub mod perception;
 #[cfg(feature = "vision")]
+pub mod recent;
+#[cfg(feature = "vision")]
 pub mod report;
 #[cfg(feature = "vision")]
 pub mod settings;

@@ -125,6 +125,13 @@ impl Attention {
         events
     }
 
+    /// The same, and forgets everybody, for a video that has nothing to do with this one.
+    pub fn start_over(&mut self) -> Vec<Event> {
+        let ends = self.end_all();
+        (self.people, self.time) = Default::default();
+        ends
+    }
+
     /// Whoever has looked at the robot longest: for how long, and where their eyes are.
     pub fn looker(&self) -> Option<(f64, Point3<f64>)> {
         let lookers = self

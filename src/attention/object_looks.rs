@@ -1,7 +1,5 @@
 //! Which object one face looks at, and when that look becomes a pick.
 
-use std::collections::VecDeque;
-
 use nalgebra::Vector3;
 
 use super::belief::Belief;
@@ -10,6 +8,7 @@ use super::person::Observation;
 use super::resolve::{Glimpse, mean_probabilities};
 use super::targets::Target;
 use crate::gaze::rests;
+use crate::recent::Recent;
 use crate::report::{Event, EventKind};
 use crate::settings::Settings;
 
@@ -28,7 +27,7 @@ struct ObjectLook {
     target: Target,
     /// The frames that span the last `pick.dwell` seconds, each with the offset from the direction
     /// of the object to that of the gaze, so that the object may move.
-    recent: VecDeque<(Glimpse, Vector3<f64>)>,
+    recent: Recent<(Glimpse, Vector3<f64>)>,
     /// When the gaze last failed to rest.
     moved: f64,
     outcome: Option<Event>,
@@ -59,14 +58,8 @@ impl ObjectLooks {
         current.target = target.clone();
         current.look.confirm(now.time, probability);
         let offset = direction - (target.centre() - now.position).normalize();
-        current.recent.push_back((Glimpse::of(now.time, belief), now.fixed_from_camera * offset));
-        while current
-            .recent
-            .get(1)
-            .is_some_and(|(next, _)| now.time - next.time >= settings.pick_dwell)
-        {
-            current.recent.pop_front();
-        }
+        let frame = (Glimpse::of(now.time, belief), now.fixed_from_camera * offset);
+        current.recent.push(now.time, frame, settings.pick_dwell);
         let mut decided = Vec::new();
         let starts = !current.look.started && current.look.has_lasted(settings.pick_dwell / 3.0);
         if starts {
@@ -101,7 +94,7 @@ impl ObjectLooks {
         self.0.push(ObjectLook {
             look: Look::new(time),
             target: leader.clone(),
-            recent: VecDeque::new(),
+            recent: Recent::default(),
             moved: f64::MIN,
             outcome: None,
         });
@@ -155,7 +148,8 @@ impl ObjectLook {
         let glimpses = self.recent.iter().map(|(glimpse, _)| glimpse);
         let means = mean_probabilities(glimpses.clone());
         let objects: f64 = means.iter().map(|(_, mean)| mean).sum();
-        let robot = glimpses.map(|glimpse| glimpse.robot).sum::<f64>() / self.recent.len() as f64;
+        let robot =
+            glimpses.clone().map(|glimpse| glimpse.robot).sum::<f64>() / glimpses.len() as f64;
         let &(best, lead) = means.first()?;
 
         let event = if best == self.target.name && is_clear(lead, objects, robot, settings) {

@@ -2,22 +2,22 @@
 //! turned.
 
 use super::eyeball::{Eyeball, TurnedEye};
-use super::head::Photograph;
 use super::lids::Lids;
+use super::photograph::Photograph;
 use super::skin::socket_shade;
 use super::{Colour, Dice, Head, HeadModel, Scene, Vec2, Vec3, bell, ramp};
 
 const REFRACTIVE_INDEX: f32 = 1.376;
 /// From the plane of the limbus back to the iris.
 const IRIS_DEPTH: f32 = 0.6;
-/// Without this lift, real eyes read about half a degree higher than they look.
+/// Without this lift, real eyes read higher than they look.
 const LIFT: f32 = 0.1;
 
 /// What differs from one picture of the same eyes to the next.
 #[derive(Clone)]
 pub struct EyeStyle {
-    /// How much of the portrait's own eye shows, where it has one.
-    photograph: f32,
+    /// Whether the portrait's own eye shows, where it has one.
+    photograph: bool,
     /// Moves the eyeball in its socket.
     shift: Vec3,
     iris_scale: f32,
@@ -41,7 +41,7 @@ pub struct EyeStyle {
 impl EyeStyle {
     pub fn plain() -> Self {
         Self {
-            photograph: 1.0,
+            photograph: true,
             shift: Vec3::zeros(),
             iris_scale: 1.0,
             iris: None,
@@ -70,7 +70,7 @@ impl EyeStyle {
     pub fn drawn(dice: &mut Dice) -> Self {
         let brown = Colour::new(0.6, 0.75, 1.0) * dice.between(0.05, 0.25);
         Self {
-            photograph: 0.0,
+            photograph: false,
             shift: Vec3::new(0.0, LIFT, dice.normal(0.5)),
             iris_scale: dice.between(0.96, 1.08),
             iris: dice.chance(0.5).then_some(brown),
@@ -146,11 +146,10 @@ impl<'a> EyePainter<'a> {
         let mut colour = (self.drawn(point, &normal, ray, along) * shade)
             .lerp(&margin, ramp(softness, -softness, above_lid))
             * (1.0 - tear_line * bell(above_lid - 0.3, 0.4));
-        let mut drawn_share = 1.0;
-        if let Some(photograph) = self.head.photograph.as_ref().filter(|_| style.photograph > 0.0) {
+        let photograph = self.head.photograph.as_ref().filter(|_| style.photograph);
+        if let Some(photograph) = photograph {
             let (real, share) = self.photographed(photograph, point, ray);
-            colour = colour.lerp(&(real * shade), share * style.photograph);
-            drawn_share -= style.photograph;
+            colour = colour.lerp(&(real * shade), share);
         }
 
         let [inner, middle, outer] = self.light;
@@ -162,8 +161,9 @@ impl<'a> EyePainter<'a> {
             lamp.glint
                 * ramp(lamp.spread * 1.5, lamp.spread * 0.5, 1.0 - mirrored.dot(&lamp.direction))
         });
-        let reflection = glints.sum::<f32>() * drawn_share
-            + style.room.1 * ramp(0.2, 0.6, mirrored.dot(&style.room.0));
+        // A photographed eye has its own.
+        let glint = if photograph.is_some() { 0.0 } else { glints.sum::<f32>() };
+        let reflection = glint + style.room.1 * ramp(0.2, 0.6, mirrored.dot(&style.room.0));
         // The lashes keep reflections off the top of the eye.
         (colour * light)
             .add_scalar(reflection * ramp(0.3, 1.8, below_lid).min(ramp(0.0, 0.5, above_lid)))
@@ -233,10 +233,10 @@ impl<'a> EyePainter<'a> {
         let source = with_eye.lerp(&with_lids, beside / (beside + room).max(1e-3));
 
         // Beside a lid, the portrait's pixels are part skin.
-        let blur = 0.3 + 0.6 * photograph.pixel_size;
+        let blur = 0.3 + 0.6 * photograph.pose.pixel_size();
         let wanted = lids.clearance(point).clamp(0.0, blur);
         let trust = ramp(wanted - 0.7, wanted, rest.clearance(&source));
-        let colour = self.head.texture.at(photograph.texel(&source));
+        let colour = self.head.texture.at(photograph.pose.texel(&source));
         (colour / self.shade(&source, rest), trust)
     }
 }

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use nalgebra::{Point3, Similarity3};
 
 use super::eyeball::Eyeball;
 use super::lids::Lids;
+use super::photograph::Photograph;
 use super::{Colour, HeadModel, Vec2, Vec3};
 
 pub struct Texture {
@@ -36,22 +36,6 @@ impl Texture {
             left.lerp(&right, x - column as f32)
         };
         in_row(row).lerp(&in_row(row + 1), y - row as f32) / 255.0
-    }
-}
-
-/// Where a texture that is a portrait has its own eyes.
-pub struct Photograph {
-    /// From the head's millimetres to the portrait's pixels.
-    pub pose: Similarity3<f32>,
-    /// Millimetres that one of its pixels covers.
-    pub pixel_size: f32,
-    pub irises: [Vec3; 2],
-    pub glasses: bool,
-}
-
-impl Photograph {
-    pub fn texel(&self, point: &Vec3) -> Vec2 {
-        (self.pose * Point3::from(*point)).coords.xy()
     }
 }
 
@@ -98,6 +82,11 @@ impl Head {
     /// lies on the skin, and from elsewhere would teach a wrong parallax.
     pub fn glasses_seen_from(&self) -> Option<Vec3> {
         self.photograph.as_ref().filter(|photograph| photograph.glasses).map(|_| self.rest_gaze)
+    }
+
+    /// Millimetres that a pixel of its portrait covers; zero for a head without one.
+    pub fn coarseness(&self) -> f32 {
+        self.photograph.as_ref().map_or(0.0, |photograph| photograph.pose.pixel_size())
     }
 
     /// Between the eyes, where the gaze ray starts.

@@ -19,6 +19,7 @@ mod lids;
 mod light;
 #[cfg(feature = "vision")]
 mod measure;
+mod photograph;
 mod placement;
 mod portrait_fit;
 mod procedural;

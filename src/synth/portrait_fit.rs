@@ -2,13 +2,14 @@
 //! and its irises say where that person's eyeballs are.
 
 use anyhow::{Context, Result, ensure};
-use nalgebra::{DMatrix, DVector, Point3, Similarity3};
+use nalgebra::{DMatrix, DVector, Point3};
 use serde::{Deserialize, Serialize};
 
 use super::eyeball::Eyeball;
-use super::head::{Photograph, Texture};
+use super::head::Texture;
 use super::iris_fit::EyePicture;
 use super::lids::Lids;
+use super::photograph::{Photograph, Pose};
 use super::{Dice, Head, HeadModel, SIDES, Vec2, Vec3, bell};
 use crate::mesh::{EYE_CORNERS, fit_similarity};
 
@@ -39,8 +40,7 @@ pub struct Measurement {
 
 pub struct PortraitFit {
     pub head: Head,
-    /// Millimetres that one of the portrait's pixels covers.
-    pub pixel_size: f32,
+
     /// The portrait's landmarks, in the head's frame at the mean head's size.
     landmarks: Vec<Vec3>,
 }
@@ -157,15 +157,14 @@ impl<'a> PortraitFitter<'a> {
         // Faces are nearly symmetric, so most of what is left is an error of the fit.
         eyeballs.iter_mut().for_each(|eyeball| eyeball.limbus.x -= 0.6 * aside);
 
-        let pixel_size = 1.0 / pose.0.scaling();
         let texels = vertices
             .iter()
-            .map(|v| pose.texel(&off_the_eye(v, &lids, 0.2 + 0.4 * pixel_size)))
+            .map(|v| pose.texel(&off_the_eye(v, &lids, 0.2 + 0.4 * pose.pixel_size())))
             .collect();
         let mut head = Head::new(model, vertices, texels, texture, eyeballs, to_camera);
         let glasses = bridge > MAX_BRIDGE_CONTRAST;
-        head.photograph = Some(Photograph { pose: pose.0, pixel_size, irises, glasses });
-        Ok(PortraitFit { head, pixel_size, landmarks: landmarks_in_head })
+        head.photograph = Some(Photograph { pose, irises, glasses });
+        Ok(PortraitFit { head, landmarks: landmarks_in_head })
     }
 
     /// Ridge regression toward a random person, on the landmarks' x and y.
@@ -182,22 +181,6 @@ impl<'a> PortraitFitter<'a> {
         let normal = basis.tr_mul(&basis) + DMatrix::identity(shapes.len(), shapes.len()) * RIDGE;
         let solver = normal.cholesky().context("the identity cannot be solved for")?;
         Ok(solver.solve(&(basis.tr_mul(&wanted) + prior * RIDGE)).as_slice().to_vec())
-    }
-}
-
-/// From the head's millimetres to the portrait's pixels, with depth as the third axis.
-struct Pose(Similarity3<f32>);
-
-impl Pose {
-    fn texel(&self, point: &Vec3) -> Vec2 {
-        (self.0 * Point3::from(*point)).coords.xy()
-    }
-
-    /// The point at depth `z` in the head that appears at this pixel.
-    fn lift(&self, pixel: Vec2, z: f32) -> Vec3 {
-        let start = self.0.inverse_transform_point(&pixel.push(0.0).into()).coords;
-        let ray = self.0.inverse_transform_vector(&Vec3::z());
-        start + ray * ((z - start.z) / ray.z)
     }
 }
 

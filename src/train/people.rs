@@ -49,11 +49,10 @@ impl People {
             return &self.procedural[dice.index(self.procedural.len())];
         }
         // The sharper of two: blur can be added later, but not taken away.
-        let [a, b] = [(); 2].map(|()| &self.fitted[dice.index(self.fitted.len())]);
+        let [a, b] = [(); 2].map(|()| &self.fitted[dice.index(self.fitted.len())].head);
         // Real glasses count against a portrait too, because they can be shown from one side only.
-        let cost =
-            |fit: &PortraitFit| fit.pixel_size + f32::from(fit.head.glasses_seen_from().is_some());
-        if cost(a) < cost(b) { &a.head } else { &b.head }
+        let cost = |head: &Head| head.coarseness() + f32::from(head.glasses_seen_from().is_some());
+        if cost(a) < cost(b) { a } else { b }
     }
 
     pub fn write_mean_face(&self, path: &Path) -> Result<()> {

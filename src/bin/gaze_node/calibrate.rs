@@ -1,10 +1,9 @@
 //! The action `gaze/calibrate` and the service `gaze/manage_calibration`.
 
-use std::collections::VecDeque;
-
 use anyhow::{Context, Result, bail, ensure};
 use nalgebra::Point3;
 use prap_gaze::gaze::{Calibration, KnownLook};
+use prap_gaze::recent::Recent;
 use prap_gaze::report::FaceReport;
 use r2r::prap_gaze::action::Calibrate::{Action, Feedback, Goal, Result as Outcome};
 use r2r::prap_gaze::srv::ManageCalibration::{Request, Response};
@@ -23,15 +22,15 @@ pub struct Calibrating {
     /// On the node's clock.
     started: f64,
     first_frame: Option<f64>,
-    /// The frames that span the last [`LOOK`]: time, the face and where its target was.
-    recent: VecDeque<(f64, (FaceReport, Point3<f64>))>,
+    /// The frames that span the last [`LOOK`]: the face and where its target was.
+    recent: Recent<(FaceReport, Point3<f64>)>,
 }
 
 impl Task for Calibrating {
     type Action = Action;
 
     fn start(goal: Goal, now: &Situation) -> Self {
-        Self { goal, started: now.clock, first_frame: None, recent: VecDeque::new() }
+        Self { goal, started: now.clock, first_frame: None, recent: Recent::default() }
     }
 
     fn step(&mut self, now: &mut Situation) -> Step<Self> {
@@ -70,14 +69,10 @@ impl Calibrating {
         let id = &self.goal.face_id;
         let face = report.faces.iter().find(|face| face.id == *id);
         let face = face.with_context(|| format!("the face {id:?} is not in view"))?;
-        self.recent
-            .push_back((report.time, (face.clone(), around.point_named(&self.goal.target)?)));
-        while self.recent.get(1).is_some_and(|(next, _)| report.time - next >= LOOK) {
-            self.recent.pop_front();
-        }
-        ensure!(report.time - self.recent[0].0 >= LOOK, "the look has not lasted {LOOK} s");
+        self.recent.push(report.time, (face.clone(), around.point_named(&self.goal.target)?), LOOK);
+        ensure!(self.recent.span() >= LOOK, "the look has not lasted {LOOK} s");
 
-        let frames: Vec<_> = self.recent.iter().map(|(_, frame)| frame.clone()).collect();
+        let frames: Vec<_> = self.recent.iter().cloned().collect();
         let look = KnownLook::from_frames(&frames, now.store.weights)?;
         let calibration = calibration_of(now, id)?;
         *calibration = calibration.with(look)?;

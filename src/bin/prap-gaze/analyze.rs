@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::{Context, Result, anyhow};
 use prap_gaze::attention::{Attention, Surroundings};
 use prap_gaze::draw::annotated;
-use prap_gaze::gaze::{Calibration, CalibrationStore};
+use prap_gaze::gaze::CalibrationStore;
 use prap_gaze::report::FrameReport;
 use prap_gaze::settings::Settings;
 use prap_gaze::video::VideoWriter;
@@ -70,8 +70,7 @@ impl Analyze {
         let mut run = Run {
             settings,
             around,
-            attention: Attention::calibrated(calibration.clone()),
-            calibration,
+            attention: Attention::calibrated(calibration),
             held: None,
             out,
             progress,
@@ -139,7 +138,7 @@ impl std::fmt::Display for OutputFailed {
 struct Run {
     settings: Settings,
     around: Surroundings,
-    calibration: Calibration,
+
     attention: Attention,
     /// The newest line. It waits, so that the last one of a video can end the open looks.
     held: Option<Line>,
@@ -190,8 +189,7 @@ impl Run {
     }
 
     fn end_sequence(&mut self) -> Result<()> {
-        let fresh = Attention::calibrated(self.calibration.clone());
-        let mut ends = std::mem::replace(&mut self.attention, fresh).end_all();
+        let mut ends = self.attention.start_over();
         if let Some(last) = &mut self.held {
             last.report.events.append(&mut ends);
         }

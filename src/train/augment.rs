@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 use image::codecs::jpeg::JpegEncoder;
 use image::imageops::FilterType::Triangle;
+use image::imageops::interpolate_bilinear;
 use image::{DynamicImage, ImageBuffer};
 
 use super::loader::{Example, MARGIN};
@@ -16,6 +17,27 @@ pub fn without_margin(example: Example, input: &Normalization, [left, top]: [usi
         example.pixels.chunks((width + 2 * MARGIN as usize) * channels).skip(top).take(height);
     let rows: Vec<_> = rows.map(|row| &row[left * channels..][..width * channels]).collect();
     Example { pixels: rows.concat(), ..example }
+}
+
+/// The same face a moment later, with its landmarks' jitter and the sensor's noise.
+pub fn jittered(example: &Example, input: &Normalization, dice: &mut Dice) -> Result<Example> {
+    let size = input.size.map(|side| side + 2 * MARGIN);
+    let (picture, zoom) =
+        (picture_of(example.pixels.clone(), size)?.into_rgb8(), dice.normal(0.008));
+    let [columns, rows] = size.map(|side| {
+        let (last, shift) = ((side - 1) as f32, dice.normal(0.6));
+        let from =
+            move |to: u32| (to as f32 + shift + zoom * (to as f32 - last / 2.0)).clamp(0.0, last);
+        (0..side).map(from)
+    });
+    let places = rows.flat_map(|y| columns.clone().map(move |x| (x, y)));
+    let moved = places.filter_map(|(x, y)| interpolate_bilinear(&picture, x, y));
+    let (levels, noise) = (
+        moved.flat_map(|pixel| pixel.0.into_iter().take(input.channels())),
+        dice.between(0.0, 3.0),
+    );
+    let pixels = levels.map(|level| (f32::from(level) + dice.normal(noise) + 0.5) as u8).collect();
+    Ok(Example { pixels, label: example.label })
 }
 
 pub fn augmented(example: Example, input: &Normalization, dice: &mut Dice) -> Result<Example> {

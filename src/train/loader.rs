@@ -5,9 +5,9 @@ use std::sync::mpsc::SyncSender;
 
 use anyhow::Result;
 use rayon::prelude::*;
-use tch::{Device, Tensor};
+use tch::{Device, Kind, Tensor};
 
-use super::augment::{augmented, without_margin};
+use super::augment::{augmented, jittered, without_margin};
 use super::{Method, Recipe};
 use crate::network::{Normalization, standardized};
 use crate::synth::Dice;
@@ -30,7 +30,22 @@ pub trait Examples: Sync {
 
 pub struct Batch {
     pub faces: Tensor,
+    /// The same faces in the same light, jittered.
+    pub twins: Option<Tensor>,
     pub labels: Tensor,
+}
+
+impl Batch {
+    /// One of `count` nearly equal parts.
+    pub fn share(&self, index: usize, count: usize, precision: Kind) -> Self {
+        let part = |all: &Tensor| all.tensor_split(count as i64, 0).swap_remove(index);
+        let pictures = |all: &Tensor| part(all).to_kind(precision);
+        Self {
+            faces: pictures(&self.faces),
+            twins: self.twins.as_ref().map(pictures),
+            labels: part(&self.labels),
+        }
+    }
 }
 
 pub struct Loader<'a> {
@@ -64,16 +79,28 @@ impl Loader<'_> {
 
     /// From each example's number in the run and its index.
     fn batch(&self, drawn: &[(u64, usize)]) -> Result<Batch> {
+        let (faces, labels) = self.pictures(drawn, false)?;
+        let twins =
+            (self.recipe.steadiness > 0.0).then(|| self.pictures(drawn, true)).transpose()?;
+        let labels = Tensor::from_slice(labels.as_flattened()).view([-1, 3]);
+        Ok(Batch {
+            faces,
+            twins: twins.map(|(faces, _)| faces),
+            labels: labels.f_to_device(self.device)?,
+        })
+    }
+
+    fn pictures(&self, drawn: &[(u64, usize)], twins: bool) -> Result<(Tensor, Vec<Label>)> {
         let mut pixels = vec![0.0; drawn.len() * self.input.samples()];
         let fill = |(place, (number, index)): (&mut [f32], &(u64, usize))| {
-            let example = self.examples.get(*index)?;
+            let dice = |purpose| Dice::new(self.recipe.seed, purpose, *number);
+            let mut example = self.examples.get(*index)?;
+            if twins {
+                example = jittered(&example, &self.input, &mut dice("twin"))?;
+            }
             let Example { pixels, label } = match self.recipe.method {
                 Method::Paper => without_margin(example, &self.input, [MARGIN as usize; 2]),
-                _ => augmented(
-                    example,
-                    &self.input,
-                    &mut Dice::new(self.recipe.seed, "augment", *number),
-                )?,
+                _ => augmented(example, &self.input, &mut dice("augment"))?,
             };
             place.copy_from_slice(&standardized(&pixels));
             Ok(label)
@@ -83,11 +110,6 @@ impl Loader<'_> {
             .zip(drawn)
             .map(fill)
             .collect::<Result<Vec<_>>>()?;
-        let [faces, labels] =
-            [self.input.batch(&pixels)?, Tensor::from_slice(labels.as_flattened()).view([-1, 3])];
-        Ok(Batch {
-            faces: faces.f_to_device(self.device)?,
-            labels: labels.f_to_device(self.device)?,
-        })
+        Ok((self.input.batch(&pixels)?.f_to_device(self.device)?, labels))
     }
 }

@@ -2,15 +2,23 @@
 
 use tch::{Kind, Reduction, Tensor};
 
-use super::Method;
+use super::loader::Batch;
+use super::{Method, Recipe};
 use crate::network::output;
 use crate::network::torch::{Mode, Model};
 
 /// Errors below this many radians count by their square, and larger ones by their size.
 const SOFTENING: f64 = 0.06;
+/// The same for the difference between a face and its twin.
+const TWIN_SOFTENING: f64 = 0.005;
 
 /// The loss, and the mean error of the open eyes in radians. A label that is NaN teaches nothing.
-pub fn loss(model: &Model, faces: Tensor, labels: &Tensor, method: Method) -> (Tensor, Tensor) {
+pub fn loss(model: &Model, batch: Batch, recipe: &Recipe) -> (Tensor, Tensor) {
+    let (method, has_twins) = (recipe.method, batch.twins.is_some());
+    let (faces, labels) = match batch.twins {
+        Some(twins) => (Tensor::cat(&[batch.faces, twins], 0), batch.labels.repeat([2, 1])),
+        None => (batch.faces, batch.labels),
+    };
     let mode = if method == Method::FineTune { Mode::Eval } else { Mode::Train };
     let features = model.network.features(&model.live(faces, mode)).tensor;
     let answer = |features: Tensor| model.network.answer(&model.live(features, mode)).tensor;
@@ -41,14 +49,30 @@ pub fn loss(model: &Model, faces: Tensor, labels: &Tensor, method: Method) -> (T
         None,
         Reduction::None,
     );
-    let miss = if method == Method::Paper {
+    // Pictures that show little are mostly noise to learn from, so they count less.
+    let trust = (-log_sigma.detach()).exp();
+    let trust = (&trust / trust.mean(Kind::Float)).clamp_max(2.0);
+    let length = |pitch: &Tensor, yaw: &Tensor, softening: f64| {
+        (pitch.square() + yaw.square() + softening.powi(2)).sqrt() * &trust * 1.4
+    };
+    let mut miss = if method == Method::Paper {
         (pitch.abs() + plain_yaw.abs()) / 2.0
     } else {
-        // Pictures that show little are mostly noise to learn from, so they count less.
-        let trust = (-log_sigma.detach()).exp();
-        let trust = (&trust / trust.mean(Kind::Float)).clamp_max(2.0);
-        (pitch.square() + yaw.square() + SOFTENING.powi(2)).sqrt() * trust * 1.4
+        length(&pitch, &yaw, SOFTENING)
     };
+    if has_twins {
+        // Shrinking all angles would pass for steadiness, so the difference is set against the slope
+        // of the answers over the labels. Against its root: the whole slope makes them too large.
+        let from_twin = |axis: i64| {
+            let (said, truth) = (predicted.select(1, axis), labels.select(1, axis));
+            let centred = &truth - over(&open, truth.shallow_clone());
+            let slope = over(&open, &said * &centred) / (over(&open, centred.square()) + 1e-6);
+            (&said - said.roll([said.size()[0] / 2], [0])) / slope.clamp_min(0.5).sqrt()
+        };
+        miss = miss
+            + length(&from_twin(output::PITCH), &from_twin(output::YAW), TWIN_SOFTENING)
+                * recipe.steadiness;
+    }
     // A few people are soon learnt by heart, and their errors would make sigma too small for others.
     let sigma_share = if method == Method::FineTune { 0.0 } else { 0.02 };
     (

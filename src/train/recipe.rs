@@ -61,6 +61,9 @@ pub struct Wishes {
     /// The paper's λ, by which the sum of the weights' sizes is added to its loss
     #[arg(long, default_value_t = 1e-7)]
     l1_penalty: f64,
+    /// How much it counts that a face and its jittered twin get the same gaze; takes twice as long
+    #[arg(long, default_value_t = 0.0)]
+    steadiness: f64,
     /// Compute in bfloat16, as on a GPU: faster on processors that have it, far slower on others
     #[arg(long)]
     bf16: bool,
@@ -92,6 +95,8 @@ pub struct Recipe {
     pub learning_rate: f64,
     #[serde(default)]
     pub l1_penalty: f64,
+    #[serde(default)]
+    pub steadiness: f64,
     pub bf16: bool,
     pub seed: u64,
 }
@@ -116,12 +121,13 @@ impl Recipe {
         let replicas = wishes.replicas.unwrap_or(if device.is_cuda() { 1 } else { 2 });
         ensure!(batch >= replicas, "--batch ({batch}) must be at least --replicas ({replicas})");
         ensure!(
-            learning_rate > 0.0 && wishes.l1_penalty >= 0.0,
-            "--learning-rate must be positive, and --l1-penalty not negative"
+            learning_rate > 0.0 && wishes.l1_penalty >= 0.0 && wishes.steadiness >= 0.0,
+            "--learning-rate must be positive, and --l1-penalty and --steadiness not negative"
         );
         Ok(Self {
             epochs: steps.is_none().then(|| wishes.epochs.unwrap_or(epochs)),
             l1_penalty: if method == Method::Paper { wishes.l1_penalty } else { 0.0 },
+            steadiness: wishes.steadiness,
             bf16: wishes.bf16 || device.is_cuda() && !wishes.f32,
             preset,
             design,

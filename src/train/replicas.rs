@@ -4,7 +4,7 @@
 use rayon::prelude::*;
 use tch::{Kind, Tensor};
 
-use super::Method;
+use super::Recipe;
 use super::loader::Batch;
 use super::loss::loss;
 use crate::network::torch::Model;
@@ -33,22 +33,21 @@ impl Replicas {
     }
 
     /// Leaves the batch's gradients in [`Self::model`], and returns its mean error in radians.
-    pub fn backward(&mut self, batch: &Batch, method: Method, precision: Kind) -> Tensor {
+    pub fn backward(&mut self, batch: &Batch, recipe: &Recipe, precision: Kind) -> Tensor {
         let count = self.0.len();
         self.with_copies(|weight, copy| copy.copy_(weight));
         let threads = (rayon::current_num_threads() / count).max(1) as i32;
-        let [faces, labels] =
-            [&batch.faces, &batch.labels].map(|all| all.tensor_split(count as i64, 0));
-        let learn = |((replica, faces), labels): ((&mut Replica, Tensor), Tensor)| {
+        let shares: Vec<_> = (0..count).map(|index| batch.share(index, count, precision)).collect();
+        let learn = |(replica, share): (&mut Replica, Batch)| {
             // The setting belongs to the calling thread, and changing it empties libtorch's caches.
             if tch::get_num_threads() != threads {
                 tch::set_num_threads(threads);
             }
-            let (loss, error) = loss(&replica.model, faces.to_kind(precision), &labels, method);
+            let (loss, error) = loss(&replica.model, share, recipe);
             (loss / count as f64).backward();
             error
         };
-        let errors: Vec<_> = self.0.par_iter_mut().zip(faces).zip(labels).map(learn).collect();
+        let errors: Vec<_> = self.0.par_iter_mut().zip(shares).map(learn).collect();
         self.with_copies(|weight, copy| {
             if weight.requires_grad() {
                 let _ = weight.grad().g_add_(&copy.grad());

@@ -134,7 +134,7 @@ impl Trainer {
     fn step(&mut self, batch: &Batch, steps: u32) -> Tensor {
         let Recipe { method, learning_rate, bf16, .. } = self.progress.recipe;
         let precision = if bf16 { Kind::BFloat16 } else { Kind::Float };
-        let error = self.replicas.backward(batch, method, precision);
+        let error = self.replicas.backward(batch, &self.progress.recipe, precision);
         self.progress.step += 1;
         let done = f64::from(self.progress.step) / f64::from(steps);
         // A short rise, then a straight fall to almost nothing.

@@ -91,8 +91,8 @@ fn starts(length: f64, side: f64) -> Vec<i32> {
 pub struct Detection {
     pub centre: Point2<f64>,
     pub side: f64,
-    /// From the person's right eye to the left one.
-    pub eye_line: Vector2<f64>,
+    /// Toward the person's left.
+    pub across: Vector2<f64>,
     logit: f32,
 }
 
@@ -119,11 +119,14 @@ impl Detector {
                     |i: usize| Vector2::new(numbers[2 * i], numbers[2 * i + 1]).cast::<f64>();
                 let centre =
                     Vector2::new(anchor(index % columns), anchor(index / columns)) + pair(0);
+                let (right_eye, left_eye, mouth) = (pair(2), pair(3), pair(5));
+                // On a turned head the eyes fall together, and only the way to the mouth shows the roll.
+                let down = mouth - (right_eye + left_eye) / 2.0;
                 Detection {
                     centre: Point2::new(window.left, window.top).cast()
                         + (back * (centre - middle) + middle) * scale,
                     side: pair(1).max() * scale,
-                    eye_line: back * (pair(3) - pair(2)),
+                    across: back * (left_eye - right_eye + Vector2::new(down.y, -down.x)),
                     logit,
                 }
             })

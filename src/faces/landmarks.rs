@@ -19,6 +19,8 @@ const INPUT: u32 = 192;
 const MARGIN: f64 = 1.5;
 /// The logit is about 25 for a real face, and up to 10 for one that is upside down.
 const SURE: f32 = 14.0;
+/// Colour adds about 4 to it on a head that is turned far, and so saves some that grey refuses.
+const WORTH_COLOUR: f32 = -5.0;
 /// The weight of the model's newest answer on a head that is still.
 const NEW_SHARE: f64 = 0.35;
 
@@ -44,7 +46,7 @@ impl Landmarks {
 
 /// The view for a face that the detector has just found.
 pub fn detection_view(face: &Detection, camera: &Camera) -> Result<View> {
-    let across = face.eye_line.try_normalize(1e-9).unwrap_or(Vector2::x()) * face.side / 2.0;
+    let across = face.across.try_normalize(1e-9).unwrap_or(Vector2::x()) * face.side / 2.0;
     let down = Vector2::new(-across.y, across.x);
     let centre = face.centre;
     let rays =
@@ -163,8 +165,9 @@ impl Landmarker {
         let _timed = Stage::Landmarks.start();
         let (mut view, mut found) = (view.clone(), None);
         for _ in 0..tries {
-            found = self.run(frame, camera, &view)?;
-            let Some(Sighting { view: better, .. }) = &found else { break };
+            // On a head that is turned far, the model's own framing can be worse than the last.
+            let Some(face) = self.run(frame, camera, &view)? else { break };
+            let better = &found.insert(face).view;
             let turned = view.camera_from_view.angle_to(&better.camera_from_view);
             let resized = (better.focal / view.focal).ln().abs();
             if separation(&view, better).max(resized / 1.5).max(turned / 2.5) < tolerance {
@@ -203,7 +206,10 @@ impl Landmarker {
         }
         // Grey is as exact as colour, and makes the result the same for every kind of camera.
         let picture = view.capture(frame, camera, Tone::Grey)?;
-        let [numbers, presence] = self.0.run(&picture)?;
+        let [mut numbers, mut presence] = self.0.run(&picture)?;
+        if (WORTH_COLOUR..0.0).contains(&presence[0]) {
+            [numbers, presence] = self.0.run(&view.capture(frame, camera, Tone::Bgr)?)?;
+        }
         if presence[0] < 0.0 {
             return Ok(None);
         }

@@ -129,14 +129,30 @@ def columbia(folder, looks):
     return folder
 
 
+@pytest.fixture(scope="module")
+def plain_errors(cli, looks, shared, tmp_path_factory):
+    """Each person's, from a labels file."""
+    folder, rows = tmp_path_factory.mktemp("plain"), ["file,person,pitch_deg,yaw_deg"]
+    shutil.copy(shared / "data/columbia/camera.yaml", folder)
+    for person, theirs in enumerate(looks):
+        for file, *angles in theirs:
+            shutil.copy(file, folder)
+            rows.append(",".join(map(str, [file.name, person, *np.degrees(angles)])))
+    (folder / "labels.csv").write_text("\n".join(rows))
+    return list(cli("evaluate", folder, "--json").lines[0]["error_by_person_deg"].values())
+
+
 @pytest.mark.parametrize("layout", [eth_xgaze, mpii_normalised, mpii_raw, gaze360, columbia])
-def test_each_layout_is_read_with_the_right_signs_and_trained_on(cli, looks, tmp_path, layout):
+def test_each_layout_is_read_with_the_right_signs_and_trained_on(
+    cli, looks, plain_errors, tmp_path, layout
+):
     folder = layout(tmp_path / "set", looks)
     split = ["--split", "train"] * (layout is eth_xgaze)
     [figures] = cli("evaluate", folder, *split, "--json", "--plots", tmp_path).lines
     people = len(figures["error_by_person_deg"])
     assert people == 3 - bool(split) and figures["rays"] == 8 * people
-    assert figures["mean_error_deg"] < 7 and min(figures["pitch_slope"], figures["yaw_slope"]) > 0.6
+    assert figures["mean_error_deg"] < np.mean(plain_errors[:people]) + 0.5
+    assert min(figures["pitch_slope"], figures["yaw_slope"]) > 0.6
     assert all(
         (tmp_path / f"error_by_{name}.svg").read_text().count("<rect") > 1
         for name in ("gaze", "head")

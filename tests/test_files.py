@@ -164,9 +164,8 @@ def test_a_bag_with_several_cameras_depth_and_damage(cli, pictures, tmp_path):
     assert len(result.lines) == 10 and result.stderr.count("no /b/camera_info: assuming") == 1
     result = cli("analyze", bag, "--topic", "/a/image_raw", "--depth", "/a/depth", status=1)
     assert "cut short" in result.stderr
-    assert [line["faces"][0]["origin"][2] for line in result.lines] == pytest.approx(
-        [1.5] * 9, rel=0.02
-    )
+    # Depth shows the skin, and the eyes' centres lie behind it.
+    assert [1.5 < line["faces"][0]["origin"][2] < 1.55 for line in result.lines] == [True] * 9
 
     bag.write_bytes(bag.read_bytes()[: bag.stat().st_size // 2])
     result = cli("analyze", bag, "--topic", "/b/image_raw/compressed", status=1)

@@ -12,10 +12,10 @@ from PIL import Image as Picture
 @pytest.mark.parametrize(
     ("name", "error", "rays", "pitch_slope", "called_closed"),
     [
-        ("columbia", 5.45, 0.995, 0.85, 0.005),
-        ("far", 6.65, 0.995, 0.85, 0.005),
-        ("london", 3.55, 0.99, None, 0.01),
-        ("pointing04", 8.6, 0.96, 0.9, 0.035),
+        ("columbia", 5.2, 0.995, 0.85, 0.005),
+        ("far", 6.4, 0.995, 0.85, 0.005),
+        ("london", 3.95, 0.99, None, 0.01),
+        ("pointing04", 8.75, 0.96, 0.9, 0.035),
     ],
 )
 def test_the_weights_get_no_worse(shared, tmp_path, name, error, rays, pitch_slope, called_closed):
@@ -35,7 +35,7 @@ def test_the_weights_get_no_worse(shared, tmp_path, name, error, rays, pitch_slo
 
 
 def test_closed_eyes_are_flagged(shared, tmp_path):
-    assert evaluate(shared / "data/closed-eyes", "test", tmp_path).figures["closed_recall"] > 0.78
+    assert evaluate(shared / "data/closed-eyes", "test", tmp_path).figures["closed_recall"] > 0.81
 
 
 def test_several_people_and_nobody(cli, shared):

@@ -39,7 +39,7 @@ def test_training_learns_and_a_killed_run_ends_with_the_same_weights(
         assert rig.show(image_message(poses["robot"])).faces and str(weights) in rig.log()
 
     more = tmp_path / "more"
-    cli(*recipe, "--steps", 5, "--start-from", weights, "--output", more)
+    cli(*recipe, "--steps", 5, "--start-from", weights, "--steadiness", 1, "--output", more)
     assert float((more / "curve.csv").read_text().split(",")[-1]) < errors[0]
     assert "colours" in cli(*recipe, "--design", "colours=2", "--output", tmp_path, status=1).stderr
 

@@ -69,9 +69,8 @@ pub fn loss(model: &Model, batch: Batch, recipe: &Recipe) -> (Tensor, Tensor) {
             let slope = over(&open, &said * &centred) / (over(&open, centred.square()) + 1e-6);
             (&said - said.roll([said.size()[0] / 2], [0])) / slope.clamp_min(0.5).sqrt()
         };
-        miss = miss
-            + length(&from_twin(output::PITCH), &from_twin(output::YAW), TWIN_SOFTENING)
-                * recipe.steadiness;
+        let apart = length(&from_twin(output::PITCH), &from_twin(output::YAW), TWIN_SOFTENING);
+        miss += apart * recipe.steadiness;
     }
     // A few people are soon learnt by heart, and their errors would make sigma too small for others.
     let sigma_share = if method == Method::FineTune { 0.0 } else { 0.02 };

@@ -69,6 +69,11 @@ def resnet_milliseconds() -> float:
         return 1e3 * statistics.median(seconds(lambda: network(face)) for _ in range(50))
 
 
+def report(name: str, count: int, *arguments: object) -> None:
+    spent = seconds(lambda: prap_gaze(*arguments))
+    print(f"{name}: {spent:.2f} s, {count / spent:.0f} a second", flush=True)
+
+
 def command_line(shared: Path, clips: list[Path], folder: Path) -> None:
     dice, columbia = random.Random(1), shared / "data/columbia"
     for count in (1000, 10_000):
@@ -86,27 +91,16 @@ def command_line(shared: Path, clips: list[Path], folder: Path) -> None:
         check=True,
     )
     camera, output = ["--camera", columbia / "camera.yaml"], ["--output", folder / "lines.jsonl"]
+    report("analyze, one picture", 1, "analyze", pictures[0], *camera, *output)
+    report("analyze, 720p video", 5400, "analyze", long, *output)
+    report("analyze, pictures", len(pictures), "analyze", *pictures, *camera, *output)
+    report("evaluate", len(set(pictures)), "evaluate", columbia, "--json")
     with tempfile.TemporaryDirectory() as run:
-        train = [
-            "train",
-            shared / "training",
-            "--output",
-            run,
-            "--renders",
-            10_000,
-            "--bf16",
-            "--batch",
-            192,
-        ]
-        for name, count, arguments in [
-            ("analyze, one picture", 1, ["analyze", pictures[0], *camera, *output]),
-            ("analyze, 720p video", 5400, ["analyze", long, *output]),
-            ("analyze, pictures", len(pictures), ["analyze", *pictures, *camera, *output]),
-            ("evaluate", len(set(pictures)), ["evaluate", columbia, "--json"]),
-            ("train, with fitting and rendering", 192 * 250, [*train, "--steps", 250]),
-        ]:
-            spent = seconds(lambda arguments=arguments: prap_gaze(*arguments))  # type: ignore[misc]
-            print(f"{name}: {spent:.2f} s, {count / spent:.0f} a second", flush=True)
+        train = ["train", shared / "training", "--output", run, "--renders", 20_000, "--bf16"]
+        report("fitting the portraits and rendering", 20_000, *train, "--steps", 1)
+        # The renders stay, so the second run only trains.
+        Path(run, "checkpoint.safetensors").unlink()
+        report("training", 192 * 500, *train, "--steps", 500, "--batch", 192)
 
 
 def main() -> None:

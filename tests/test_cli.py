@@ -125,3 +125,13 @@ def test_calibrate_learns_from_spans_and_refuses_a_wrong_look(cli, recording, tm
     assert after["calibrated"] and after["measured"] == before["measured"]
     assert after["sigma_deg"] < 0.85 * before["sigma_deg"]
     assert after["robot_probability"] > before["robot_probability"]
+
+
+def test_many_pictures_share_the_cores_and_keep_their_order(cli, poses, tmp_path):
+    for name, pose in poses.items():
+        pose.save(tmp_path / f"{name}.jpg")
+    (broken := tmp_path / "broken.jpg").write_text("no picture")
+    few = [tmp_path / f"{name}.jpg" for name in poses]
+    result = cli("analyze", *few * 35, broken, *few * 35, status=1)
+    assert result.lines == cli("analyze", *few).lines * 70
+    assert [result.stderr.count(word) for word in ("broken.jpg", "assuming", "P-RAP")] == [1, 1, 1]

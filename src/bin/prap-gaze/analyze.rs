@@ -18,6 +18,7 @@ use crate::inputs::{Kind, create, expand, refuse_overwriting};
 use crate::options::{Options, WrongCall};
 use crate::progress::Progress;
 use crate::source::{BagTopics, Frames, Line, Perceived, Source};
+use crate::workers;
 
 #[derive(clap::Args)]
 pub struct Analyze {
@@ -63,6 +64,10 @@ impl Analyze {
         refuse_overwriting(self.output.iter().chain(renders.iter().flatten()), read)?;
 
         let mut source = Source::for_inputs(&files, &self.options, &self.topics, &settings)?;
+        let stand_alone = files.iter().all(|file| Kind::of(file) == Kind::Picture);
+        let count = if stand_alone { workers::count_for(files.len()) } else { 1 };
+        let mut sources =
+            (1..count).map(|_| source.helper(&settings)).collect::<Result<Vec<_>>>()?;
         let out: Box<dyn Write> = match &self.output {
             Some(path) => Box::new(create(path)?),
             None => Box::new(std::io::stdout()),
@@ -81,16 +86,17 @@ impl Analyze {
             signal_hook::flag::register_conditional_default(signal, Arc::clone(&run.interrupted))?;
             signal_hook::flag::register(signal, Arc::clone(&run.interrupted))?;
         }
-        for (file, render) in files.iter().zip(&renders) {
-            let result = source.open(file).and_then(|frames| run.input(frames, render.as_deref()));
-            run.end_sequence()?;
-            match result {
-                Err(error) if error.is::<OutputFailed>() => return Err(error),
-                Err(error) => run.progress.failed(&error),
-                Ok(()) => {}
-            }
-            if run.is_interrupted() {
-                break;
+        if stand_alone {
+            sources.insert(0, source);
+            let picture = |source: &mut Source, file: &PathBuf| source.open(file)?.items.collect();
+            std::thread::scope(|scope| {
+                run.pictures(workers::spread(scope, &files, sources, picture), &renders)
+            })?;
+        } else {
+            for (file, render) in files.iter().zip(&renders) {
+                if !run.file(source.open(file), render.as_deref())? {
+                    break;
+                }
             }
         }
         run.progress.finish()
@@ -148,6 +154,33 @@ struct Run {
 }
 
 impl Run {
+    fn pictures(
+        &mut self,
+        seen: impl Iterator<Item = Result<Vec<Perceived>>>,
+        renders: &[Option<PathBuf>],
+    ) -> Result<()> {
+        for (items, render) in seen.zip(renders) {
+            let frames = items
+                .map(|items| Frames { items: Box::new(items.into_iter().map(Ok)), rate: None });
+            if !self.file(frames, render.as_deref())? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns whether to go on with the next.
+    fn file(&mut self, frames: Result<Frames>, render: Option<&Path>) -> Result<bool> {
+        let result = frames.and_then(|frames| self.input(frames, render));
+        self.end_sequence()?;
+        match result {
+            Err(error) if error.is::<OutputFailed>() => return Err(error),
+            Err(error) => self.progress.failed(&error),
+            Ok(()) => {}
+        }
+        Ok(!self.is_interrupted())
+    }
+
     fn input(&mut self, Frames { items, rate }: Frames, render: Option<&Path>) -> Result<()> {
         let mut video =
             render.zip(rate).map(|(path, rate)| VideoWriter::new(path, rate)).transpose()?;

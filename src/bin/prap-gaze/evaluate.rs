@@ -13,6 +13,7 @@ use prap_gaze::settings::Settings;
 use crate::inputs::{create, refuse_overwriting};
 use crate::options::{NO_CAMERA, Options, warn_of_assumption};
 use crate::progress::Progress;
+use crate::workers;
 
 #[derive(clap::Args)]
 pub struct Evaluate {
@@ -81,15 +82,21 @@ pub fn measure<'a>(
     settings: &Settings,
     progress: &mut Progress,
 ) -> Result<Vec<Outcome>> {
-    let mut perception = Perception::load(settings)?;
-    eprintln!("{}", perception.summary());
-    let outcome = |entry| {
-        let outcome = Outcome::measure(entry, dataset, &mut perception, settings)
-            .map_err(|error| progress.failed(&error));
+    let entries: Vec<_> = entries.collect();
+    let models = (0..workers::count_for(entries.len())).map(|_| Perception::load(settings));
+    let models = models.collect::<Result<Vec<_>>>()?;
+    eprintln!("{}", models[0].summary());
+    let work = |perception: &mut Perception, entry: &&Entry| {
+        Outcome::measure(entry, dataset, perception, settings)
+    };
+    let outcome = |(measured, entry): (Result<Outcome>, &&Entry)| {
+        let outcome = measured.map_err(|error| progress.failed(&error));
         progress.frame_done();
         outcome.unwrap_or_else(|()| Outcome::missed(entry))
     };
-    Ok(entries.map(outcome).collect())
+    Ok(std::thread::scope(|scope| {
+        workers::spread(scope, &entries, models, work).zip(&entries).map(outcome).collect()
+    }))
 }
 
 impl Report {

@@ -12,6 +12,7 @@ mod progress;
 mod source;
 #[cfg(feature = "train")]
 mod train;
+mod workers;
 
 use std::process::ExitCode;
 

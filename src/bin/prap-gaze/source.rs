@@ -91,6 +91,21 @@ impl Source {
         Ok(Self { vision: Some(vision) })
     }
 
+    /// Another like this one, which repeats none of its messages.
+    pub fn helper(&self, settings: &Settings) -> Result<Self> {
+        let like = |vision: &Vision| -> Result<Vision> {
+            Ok(Vision {
+                camera: vision.camera.clone(),
+                has_warned: true,
+                topics: vision.topics.clone(),
+                perception: Perception::load(settings)?,
+                tracker: FaceTracker::for_camera(0),
+                ..*vision
+            })
+        };
+        Ok(Self { vision: self.vision.as_ref().map(like).transpose()? })
+    }
+
     pub fn open<'a>(&'a mut self, path: &'a Path) -> Result<Frames<'a>> {
         let Some(vision) = self.vision.as_mut().filter(|_| Kind::of(path) != Kind::Recording)
         else {

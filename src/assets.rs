@@ -19,6 +19,10 @@ pub fn demo_clip() -> Result<PathBuf> {
     installed("share/prap_gaze/demo/clip.mp4")
 }
 
+pub fn fast_dds_profile() -> Result<PathBuf> {
+    installed("share/prap_gaze/config/fastdds_node.xml")
+}
+
 pub fn openvino_library() -> Result<PathBuf> {
     // It finds the rest of OpenVINO beside its real path, not beside a link.
     Ok(installed("lib/prap_gaze/openvino/libopenvino_c.so")?.canonicalize()?)

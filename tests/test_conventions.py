@@ -157,3 +157,19 @@ def test_a_silent_camera_is_explained(parameter, kind, qos, cause):
         rig.wait(lambda: cause in rig.log())
         status = rig.status(": camera " + rig.log().split("listening to ")[1].split()[0])
         assert status.level == DiagnosticStatus.ERROR and cause in status.message
+
+
+def test_fast_dds_takes_the_packaged_profile_unless_the_user_has_one(monkeypatch, capfd, tmp_path):
+    monkeypatch.delenv("FASTRTPS_DEFAULT_PROFILES_FILE", raising=False)
+    # Fast DDS reads this file too, and complains of a name that it has met before.
+    twin = (ROOT / "config/fastdds_node.xml").read_text()
+    (tmp_path / "DEFAULT_FASTRTPS_PROFILES.xml").write_text(twin)
+
+    def complaints(*settings):
+        with Rig(program=["env", *settings, BIN / "gaze_node"]) as rig:
+            return capfd.readouterr().out + rig.log()
+
+    assert "XMLPARSER" not in complaints()
+    assert "prap_gaze_reader" in complaints("-C", tmp_path)
+    own = f"FASTRTPS_DEFAULT_PROFILES_FILE={ROOT}/config/fastdds_images.xml"
+    assert "XMLPARSER" not in complaints("-C", tmp_path, own)

@@ -44,7 +44,7 @@ use futures::FutureExt;
 use prap_gaze::attention::TargetFile;
 use prap_gaze::gaze::CalibrationStore;
 use prap_gaze::perception::Perception;
-use prap_gaze::settings;
+use prap_gaze::{assets, settings};
 use r2r::Node;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -88,6 +88,7 @@ async fn main() -> ExitCode {
             return ExitCode::from(2);
         }
     };
+    prefer_own_dds_profile();
     let mut node =
         r2r::Context::create().and_then(|context| Node::create(context, "gaze_node", ""));
     let result = match &mut node {
@@ -99,6 +100,15 @@ async fn main() -> ExitCode {
     }
     std::thread::sleep(LINGER);
     ExitCode::from(u8::from(result.is_err()))
+}
+
+/// The environment is the only way to these settings through rcl. Any other DDS ignores it.
+fn prefer_own_dds_profile() {
+    const VARIABLE: &str = "FASTRTPS_DEFAULT_PROFILES_FILE";
+    if let (None, Ok(profile)) = (std::env::var_os(VARIABLE), assets::fast_dds_profile()) {
+        // SAFETY: no thread that reads the environment has been started yet.
+        unsafe { std::env::set_var(VARIABLE, profile) };
+    }
 }
 
 async fn run(node: &mut Node, arguments: &Arguments) -> Result<()> {

@@ -30,4 +30,7 @@ if [[ $command == check ]]; then
 fi
 (($#)) || set -- --renders 400000 --steps 38000 --batch 192 --learning-rate 0.005
 net train "$work/material" --output "$work/compact" "$@"
-cp "$work"/compact/{weights.safetensors,curve.csv} "$results"
+cp "$work/compact/curve.csv" "$results"
+net train "$work/material" --output "$work/steady" --start-from "$work/compact/weights.safetensors" \
+  --renders 48000 --steps 500 --batch 96 --learning-rate 0.0007 --steadiness 2
+cp "$work/steady/weights.safetensors" "$results"

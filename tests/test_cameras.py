@@ -147,9 +147,9 @@ def test_a_useless_calibration_gives_way_to_the_stated_field_of_view(rig, poses)
         rig.info = camera_info((640, 480), 40)
         for name, value in fields.items():
             setattr(rig.info, name, value)
-        rig.show(image, 2)
+        # On a busy machine DDS may bring the calibration seconds late.
+        rig.wait(lambda cause=cause: rig.show(image, 2) and cause in rig.log())
         assert_same(rig.anew(image), reference, 0.1, about=fields)
-        assert cause in rig.log()
     status = rig.status()
     assert status.level == DiagnosticStatus.WARN and status.facts["calibration"] == "assumed"
     assert "1280 x 720" in status.message and "field of view of 65°" in status.message

@@ -12,10 +12,10 @@ use opencv::imgproc;
 use opencv::prelude::*;
 use openvino::{Core, DeviceType, InferRequest, RwPropertyKey, Tensor};
 use prap_gaze::camera::Camera;
-use prap_gaze::faces::{FaceTracker, Shot};
-use prap_gaze::perception::Perception;
+use prap_gaze::faces::{CameraImage, FaceTracker, SearchRange};
+use prap_gaze::io::video::VideoReader;
+use prap_gaze::pipeline::Perception;
 use prap_gaze::settings::Settings;
-use prap_gaze::video::VideoReader;
 
 /// Frames that are decoded first, and then given to one pipeline and to the other.
 const TURN: usize = 30;
@@ -121,9 +121,10 @@ fn main() -> Result<()> {
                 decoded.iter().map(|(_, frame)| frame.to_bgr()).collect::<Result<Vec<_>>>()?;
             let start = Instant::now();
             for (time, frame) in &decoded {
-                let shot = Shot { frame, camera: &camera, depth: None, time: *time };
-                sums[0] +=
-                    perception.next_frame(&mut tracker, shot, settings.reach())?.len() as f64;
+                let image = CameraImage { frame, camera: &camera, depth: None, time: *time };
+                sums[0] += perception
+                    .next_frame(&mut tracker, image, SearchRange::of(&settings))?
+                    .len() as f64;
             }
             sums[1] += start.elapsed().as_secs_f64() * 1e3;
             let start = Instant::now();

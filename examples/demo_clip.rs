@@ -10,9 +10,9 @@ use opencv::core::{Mat, Point, Rect, Scalar};
 use opencv::imgproc::{self, FILLED, LINE_AA};
 use prap_gaze::attention::TargetFile;
 use prap_gaze::camera::{Camera, Frame};
+use prap_gaze::io::video::VideoWriter;
+use prap_gaze::research::synth::{Dice, Head, HeadModel, Placement, Scene, ramp, render};
 use prap_gaze::settings::Settings;
-use prap_gaze::synth::{Dice, Head, HeadModel, Placement, Scene, ramp, render};
-use prap_gaze::video::VideoWriter;
 
 const SIZE: [u32; 2] = [640, 480];
 const RATE: f32 = 30.0;

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use nalgebra::{Point3, Vector3};
-use prap_gaze::synth::{Dice, Head, HeadModel, Placement, Scene, render};
+use prap_gaze::research::synth::{Dice, Head, HeadModel, Placement, Scene, render};
 
 /// Positions and directions are in the camera's optical frame.
 #[derive(serde::Deserialize)]

@@ -1,49 +1,31 @@
-//! Tells a robot where people look. Data travels one line, and nothing on it knows of ROS:
+//! Tells a robot where people look. Nothing here knows of ROS or of the command line.
 //!
-//! [`camera`] → [`faces`] → [`gaze`] and [`network`] → [`attention`] → [`report`]
+//! The modules are layers, from the bottom up. Each uses only those before it:
 //!
-//! [`perception`] joins the stages that need pixels.
+//! 1. [`support`]: files, timing and other helpers that know nothing of gaze
+//! 2. [`geometry`]: rays, shapes, virtual views and the tf tree
+//! 3. [`settings`]: the parameters
+//! 4. [`attention`]: from measured rays to looks and picks
+//! 5. [`network`]: P-RAP and its runtimes
+//! 6. [`camera`]: intrinsics, pixel encodings and depth
+//! 7. [`faces`]: detection, landmarks, head pose and ids
+//! 8. [`gaze`]: from a face to its gaze ray
+//! 9. [`pipeline`]: one camera, from an image to what was measured and what was decided
+//! 10. [`io`]: bags, videos, JSON lines, drawing and stored calibrations
+//! 11. [`research`]: data sets, evaluation, the renderer and the trainer
 
-#[cfg(feature = "vision")]
-pub mod assets;
-#[cfg(feature = "vision")]
 pub mod attention;
-#[cfg(feature = "vision")]
-pub mod bag;
 #[cfg(feature = "vision")]
 pub mod camera;
 #[cfg(feature = "vision")]
-pub mod dataset;
-#[cfg(feature = "vision")]
-pub mod draw;
-#[cfg(feature = "vision")]
-pub mod evaluation;
-#[cfg(feature = "vision")]
 pub mod faces;
 #[cfg(feature = "vision")]
-pub mod frames;
-#[cfg(feature = "vision")]
 pub mod gaze;
-#[cfg(feature = "vision")]
-mod openvino_runtime;
-#[cfg(feature = "vision")]
-pub mod perception;
-#[cfg(feature = "vision")]
-pub mod recent;
-#[cfg(feature = "vision")]
-pub mod report;
-#[cfg(feature = "vision")]
-pub mod settings;
-#[cfg(feature = "vision")]
-pub mod video;
-#[cfg(feature = "vision")]
-mod yaml;
-
-pub mod mesh;
+pub mod geometry;
+pub mod io;
 pub mod network;
-pub mod stopwatch;
-#[cfg(feature = "train")]
-pub mod synth;
-#[cfg(feature = "train")]
-pub mod train;
-pub mod view;
+#[cfg(feature = "vision")]
+pub mod pipeline;
+pub mod research;
+pub mod settings;
+pub mod support;

@@ -6,7 +6,8 @@ use nalgebra::{Point2, Vector3};
 use opencv::core::{Mat, Rect, Vec3b};
 use opencv::prelude::*;
 use prap_gaze::camera::encoding::RawImage;
-use prap_gaze::camera::{Camera, Frame, Tone, View};
+use prap_gaze::camera::{Camera, Frame, Tone};
+use prap_gaze::geometry::View;
 use rand::prelude::*;
 
 const K: [f64; 9] = [440.0, 0.0, 310.0, 0.0, 435.0, 245.0, 0.0, 0.0, 1.0];

@@ -6,12 +6,13 @@ use anyhow::{Context, Result};
 use nalgebra::{Point2, Point3, Vector3};
 use opencv::core::{BORDER_TRANSPARENT, CV_8UC3, Mat, Scalar, Size, Vec2f, no_array};
 use opencv::imgproc;
-use prap_gaze::camera::{Camera, Frame, View};
-use prap_gaze::faces::{FaceTracker, Shot};
-use prap_gaze::perception::Perception;
-use prap_gaze::report::FaceReport;
+use prap_gaze::attention::FaceMeasurement;
+use prap_gaze::camera::{Camera, Frame};
+use prap_gaze::faces::{CameraImage, FaceTracker, SearchRange};
+use prap_gaze::geometry::View;
+use prap_gaze::io::video::VideoReader;
+use prap_gaze::pipeline::Perception;
 use prap_gaze::settings::Settings;
-use prap_gaze::video::VideoReader;
 
 /// Where `examples/demo_clip.rs` puts the eyes.
 const EYES: Vector3<f64> = Vector3::new(0.0, -0.04, 0.75);
@@ -78,13 +79,13 @@ impl Studio {
         Frame::from_bgr(image)
     }
 
-    fn look(&mut self, camera: &Camera, spots: &[Point3<f64>]) -> Result<Vec<FaceReport>> {
+    fn look(&mut self, camera: &Camera, spots: &[Point3<f64>]) -> Result<Vec<FaceMeasurement>> {
         let frame = self.stage(camera, spots)?;
         self.perception.picture(&frame, camera, 4.0)
     }
 }
 
-fn at<'a>(faces: &'a [FaceReport], spot: &Point3<f64>) -> &'a FaceReport {
+fn at<'a>(faces: &'a [FaceMeasurement], spot: &Point3<f64>) -> &'a FaceMeasurement {
     let found = faces.iter().find(|face| face.origin.coords.angle(&spot.coords) < 0.015);
     found.unwrap_or_else(|| panic!("no face at {spot} among {faces:?}"))
 }
@@ -124,12 +125,12 @@ fn distortion_changes_neither_pose_nor_gaze() {
         at(&studio.look(&Camera::new([960, 540], &k, model, d).unwrap(), &[spot]).unwrap(), &spot)
             .clone()
     });
-    assert!(ideal.direction.unwrap().angle(&-spot.coords).to_degrees() < 8.0, "{ideal:?}");
+    assert!(ideal.ray.unwrap().direction.angle(&-spot.coords).to_degrees() < 8.0, "{ideal:?}");
     for face in [barrel, fisheye] {
         assert!((face.origin - ideal.origin).norm() < 0.012, "{face:?}");
         assert!(face.head.unwrap().angle_to(&ideal.head.unwrap()).to_degrees() < 2.5, "{face:?}");
         assert!(
-            face.direction.unwrap().angle(&ideal.direction.unwrap()).to_degrees() < 2.5,
+            face.ray.unwrap().direction.angle(&ideal.ray.unwrap().direction).to_degrees() < 2.5,
             "{face:?}"
         );
     }
@@ -145,10 +146,16 @@ fn ids_follow_their_faces_through_motion_and_a_short_absence() {
             [Point3::new(-0.35 + 0.01 * f64::from(step), 0.0, 0.9), Point3::new(0.4, 0.05, 1.2)];
         let shown = if (8..13).contains(&step) { &spots[1..] } else { &spots };
         let frame = studio.stage(&camera, shown).unwrap();
-        let shot =
-            Shot { frame: &frame, camera: &camera, depth: None, time: f64::from(step) / 10.0 };
-        let faces =
-            studio.perception.next_frame(&mut tracker, shot, Settings::default().reach()).unwrap();
+        let image = CameraImage {
+            frame: &frame,
+            camera: &camera,
+            depth: None,
+            time: f64::from(step) / 10.0,
+        };
+        let faces = studio
+            .perception
+            .next_frame(&mut tracker, image, SearchRange::of(&Settings::default()))
+            .unwrap();
         // A face that comes back is found within 0.3 s.
         assert!(faces.len() == shown.len() || (13..16).contains(&step), "step {step}");
         if faces.len() == 2 {

@@ -8,11 +8,12 @@ use nalgebra::{Point2, Vector3};
 use opencv::core::{CV_8UC3, Mat, Scalar};
 use opencv::prelude::*;
 use prap_gaze::camera::encoding::RawImage;
-use prap_gaze::camera::{Camera, CameraInfo, DepthImage, Frame, Tone, View};
-use prap_gaze::faces::{FaceTracker, Shot};
+use prap_gaze::camera::{Camera, CameraInfo, DepthImage, Frame, Tone};
+use prap_gaze::faces::{CameraImage, FaceTracker, SearchRange};
+use prap_gaze::geometry::View;
 use prap_gaze::network::torch::Model;
 use prap_gaze::network::{Description, Preset};
-use prap_gaze::perception::Perception;
+use prap_gaze::pipeline::Perception;
 use prap_gaze::settings::Settings;
 use rand::prelude::*;
 use tch::Device;
@@ -134,7 +135,7 @@ fn calibrations() {
     let mut perception = Perception::load(&Settings::default()).unwrap();
     let clip = concat!(env!("CARGO_MANIFEST_DIR"), "/demo/clip.mp4");
     let (_, frame) =
-        prap_gaze::video::VideoReader::open(clip.as_ref()).unwrap().read().unwrap().unwrap();
+        prap_gaze::io::video::VideoReader::open(clip.as_ref()).unwrap().read().unwrap().unwrap();
     fuzz(60, |random| {
         let mut info = CameraInfo {
             k: [500.0, 0.0, 320.0, 0.0, 500.0, 240.0, 0.0, 0.0, 1.0],
@@ -150,14 +151,15 @@ fn calibrations() {
         }
         let (camera, mut tracker) = (info.camera(frame.size(), false)?, FaceTracker::for_camera(0));
         for time in [0.0, 0.1] {
-            let shot = Shot { frame: &frame, camera: &camera, depth: None, time };
-            for face in
-                perception.next_frame(&mut tracker, shot, Settings::default().reach()).unwrap()
+            let image = CameraImage { frame: &frame, camera: &camera, depth: None, time };
+            for face in perception
+                .next_frame(&mut tracker, image, SearchRange::of(&Settings::default()))
+                .unwrap()
             {
                 assert!(
                     face.origin
                         .iter()
-                        .chain(&face.direction.unwrap_or_default())
+                        .chain(&face.ray.map(|ray| ray.direction).unwrap_or_default())
                         .all(|x| x.is_finite()),
                     "{info:?}"
                 );

@@ -3,7 +3,8 @@
 use prap_gaze::gaze::Predictor;
 use prap_gaze::network::tensor_file::{Arrays, Format};
 use prap_gaze::network::torch::{Model, arrays_of};
-use prap_gaze::network::{Description, DeviceChoice, Preset};
+use prap_gaze::network::{Description, Preset};
+use prap_gaze::settings::DeviceChoice;
 use tch::{Device, Kind, Tensor};
 
 #[test]
@@ -79,7 +80,7 @@ fn a_checkpoint_of_version_1_opens_with_its_own_network() {
     Format { key: "prap_gaze_checkpoint", version: 1 }
         .write(file.path(), &header, &tensors)
         .unwrap();
-    let (progress, stored) = prap_gaze::train::checkpoint::read(file.path()).unwrap();
+    let (progress, stored) = prap_gaze::research::train::checkpoint::read(file.path()).unwrap();
     let first: Description = serde_json::from_value(weights).unwrap();
     assert_eq!((progress.step, progress.recipe.replicas, stored), (250, 2, tensors));
     assert_eq!(progress.description, Description { sigma: progress.description.sigma, ..first });

@@ -3,7 +3,7 @@
 use nalgebra::{Point3, Vector2, Vector3};
 
 use super::Target;
-use crate::gaze::Aim;
+use crate::geometry::UncertainRay;
 
 /// Square degrees of empty view that draw as many looks as one known thing does.
 const EMPTY_VIEW_PER_THING: f64 = 3500.0;
@@ -28,12 +28,12 @@ pub struct Belief<'a> {
 
 impl<'a> Belief<'a> {
     pub fn new(
-        aim: &Aim,
+        ray: &UncertainRay,
         robot: impl Iterator<Item = &'a Target>,
         targets: impl Iterator<Item = &'a Target>,
     ) -> Self {
-        let sight = Sight { aim, axes: aim.axes() };
-        let (mut parts, mut objects) = (sight.odds(robot, false), sight.odds(targets, true));
+        let viewer = Viewer { ray, axes: ray.axes() };
+        let (mut parts, mut objects) = (viewer.odds(robot, false), viewer.odds(targets, true));
         let total = 1.0 + parts.iter().chain(&objects).map(|(_, odds)| odds).sum::<f64>();
         parts.iter_mut().chain(&mut objects).for_each(|(_, odds)| *odds /= total);
         Self { parts, objects }
@@ -48,8 +48,8 @@ impl<'a> Belief<'a> {
     }
 }
 
-struct Sight<'a> {
-    aim: &'a Aim,
+struct Viewer<'a> {
+    ray: &'a UncertainRay,
     axes: [Vector3<f64>; 2],
 }
 
@@ -61,18 +61,18 @@ struct Seen<'a> {
     miss: f64,
 }
 
-impl Sight<'_> {
+impl Viewer<'_> {
     /// Against a look at nothing known, likeliest first.
     fn odds<'a>(
         &self,
         things: impl Iterator<Item = &'a Target>,
         opaque: bool,
     ) -> Vec<(&'a Target, f64)> {
-        let eyes = &self.aim.origin;
+        let eyes = &self.ray.origin;
         let seen = |thing: &'a Target| {
             let (toward, radius) = (thing.centre() - eyes, thing.angular_radius_deg(eyes));
-            let miss = toward.angle(&self.aim.direction).to_degrees() - radius;
-            (miss < REACH_SIGMAS * self.aim.sigmas_deg.max()).then_some(Seen {
+            let miss = toward.angle(&self.ray.direction).to_degrees() - radius;
+            (miss < REACH_SIGMAS * self.ray.sigmas_deg.max()).then_some(Seen {
                 thing,
                 toward,
                 radius,
@@ -108,14 +108,14 @@ impl Sight<'_> {
 
     /// Of this ray, for each square degree, if the eyes rest somewhere on what shows of a thing.
     fn density_over(&self, Seen { thing, toward, .. }: &Seen, screens: &[&Target]) -> f64 {
-        let sigma = toward.norm() * self.aim.sigmas_deg.min().to_radians();
+        let sigma = toward.norm() * self.ray.sigmas_deg.min().to_radians();
         let (size, fewest) = (thing.shape.size(), if screens.is_empty() { 1 } else { 3 });
         let counts =
             size.map(|side| ((side / sigma).ceil() as usize).clamp(fewest, MAX_CELLS_AN_AXIS));
         let cell = size.component_div(&counts.cast()).max();
         let (mut sum, mut weights, mut cells) = (0.0, 0.0, 0.0);
         for point in thing.shape.cells(counts).map(|point| thing.pose * point) {
-            let hidden = screens.iter().any(|screen| screen.hides(&point, &self.aim.origin));
+            let hidden = screens.iter().any(|screen| screen.hides(&point, &self.ray.origin));
             let weight = if hidden { HIDDEN_WEIGHT } else { 1.0 };
             sum += weight * self.density(&point, cell);
             (weights, cells) = (weights + weight, cells + 1.0);
@@ -125,14 +125,14 @@ impl Sight<'_> {
 
     /// The same for eyes that rest in a cell, `width` metres wide, around a point.
     fn density(&self, point: &Point3<f64>, width: f64) -> f64 {
-        let toward = point - self.aim.origin;
+        let toward = point - self.ray.origin;
         let distance = toward.norm();
         // A stereographic map, which keeps angles true near the ray.
-        let scale = 2f64.to_degrees() / (distance + toward.dot(&self.aim.direction)).max(1e-9);
+        let scale = 2f64.to_degrees() / (distance + toward.dot(&self.ray.direction)).max(1e-9);
         let miss = Vector2::from(self.axes.map(|axis| toward.dot(&axis) * scale));
         let width = (width / distance).to_degrees();
         // Cells that are wider than sigma must overlap, or a large thing would be a comb.
-        let variances = self.aim.sigmas_deg.map(|sigma| {
+        let variances = self.ray.sigmas_deg.map(|sigma| {
             sigma.powi(2) + (width / 4.0).powi(2) + ((width - sigma).max(0.0) / 2.0).powi(2)
         });
         (-0.5 * miss.component_mul(&miss).component_div(&variances).sum()).exp()

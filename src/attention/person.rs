@@ -5,13 +5,11 @@ use std::collections::VecDeque;
 use nalgebra::{Point3, Vector3};
 
 use super::belief::Belief;
-use super::look::Moment;
-use super::object_looks::ObjectLooks;
-use super::resolve::{Glimpse, MEMORY};
-use super::robot_look::RobotLook;
-use super::{Surroundings, Target};
-use crate::gaze::{Calibration, GazeFilter};
-use crate::report::{Event, FaceReport};
+use super::filter::GazeFilter;
+use super::history::{MEMORY, PastBelief};
+use super::looks::{FaceFrame, ObjectLooks, RobotLook};
+use super::{Calibration, Event, FaceDecision, FaceMeasurement, Scene, Target};
+use crate::geometry::Ray;
 use crate::settings::Settings;
 
 /// Who is inside a distance limit stays inside until this many times the limit.
@@ -22,7 +20,7 @@ pub struct Person {
     pub position: Point3<f64>,
     pub last_seen: f64,
     pub calibration: Calibration,
-    pub history: VecDeque<Glimpse>,
+    pub history: VecDeque<PastBelief>,
     pub robot: RobotLook,
     objects: ObjectLooks,
     filter: GazeFilter,
@@ -50,39 +48,41 @@ impl Person {
     pub fn observe<'a>(
         &mut self,
         time: f64,
-        face: &mut FaceReport,
-        around: &'a Surroundings,
+        face: FaceMeasurement,
+        scene: &'a Scene,
         settings: &Settings,
-    ) -> Option<Observation<'a>> {
-        let distance = face.origin.coords.norm();
+    ) -> Option<(FaceDecision, Observation<'a>)> {
+        let distance = face.distance();
         let slack = |inside: bool| if inside { LIMIT_SLACK } else { 1.0 };
         let reported = slack(self.reported);
         self.reported = (settings.min_distance / reported..=settings.max_distance * reported)
             .contains(&distance);
         self.near_robot = distance <= settings.robot_max_distance * slack(self.near_robot);
         self.near_objects = distance <= settings.pick_max_face_distance * slack(self.near_objects);
-        (self.position, self.last_seen, face.distance) = (face.origin, time, distance);
+        (self.position, self.last_seen) = (face.origin, time);
         if !self.reported {
             return None;
         }
-        face.measured = face.measured_ray();
-        face.calibrated = !self.calibration.looks().is_empty();
-        face.nothing_probability = 1.0;
-        let Some(mut aim) = self.calibration.correct(face) else {
-            return Some(Observation::default());
+        let mut face = FaceDecision {
+            measured: face,
+            calibrated: !self.calibration.looks().is_empty(),
+            nothing_probability: 1.0,
+            ..Default::default()
         };
-        let (direction, turn) = (aim.direction, &around.fixed_from_camera);
-        aim.direction =
+        let Some(mut ray) = self.calibration.correct(&face.measured) else {
+            return Some((face, Observation::default()));
+        };
+        let (direction, turn) = (ray.direction, &scene.fixed_from_camera);
+        ray.direction =
             turn.inverse() * self.filter.update(time, turn * direction, settings.filter_window);
-        face.direction = Some(aim.direction);
-        face.sigma_deg = Some(aim.sigma_deg());
+        face.ray = Some(Ray { direction: ray.direction, sigma_deg: ray.sigma_deg() });
 
         let in_reach = |target: &&Target| {
             let limit =
                 settings.pick_max_distance * slack(self.objects.target() == Some(&target.name));
-            self.near_objects && (target.centre() - face.origin).norm() <= limit
+            self.near_objects && (target.centre() - ray.origin).norm() <= limit
         };
-        let belief = Belief::new(&aim, around.robot.iter(), around.targets.iter().filter(in_reach));
+        let belief = Belief::new(&ray, scene.robot.iter(), scene.targets.iter().filter(in_reach));
         if self.near_robot {
             face.robot_probability = belief.robot();
             face.robot_part = belief.parts.first().map(|(part, _)| part.name.clone());
@@ -90,14 +90,14 @@ impl Person {
         face.nothing_probability -= face.robot_probability + belief.any_object();
         face.target_probabilities =
             belief.objects.iter().map(|(target, p)| (target.name.clone(), *p)).collect();
-        Some(Observation { belief, direction })
+        Some((face, Observation { belief, direction }))
     }
 
     /// Moves the looks on by one frame that shows the face.
     pub fn decide(
         &mut self,
-        now: &Moment,
-        face: &mut FaceReport,
+        now: &FaceFrame,
+        face: &mut FaceDecision,
         seen: &Observation,
         settings: &Settings,
         events: &mut Vec<Event>,
@@ -109,18 +109,18 @@ impl Person {
         while self.history.front().is_some_and(|oldest| now.time - oldest.time > MEMORY) {
             self.history.pop_front();
         }
-        if face.direction.is_some() {
-            self.history.push_back(Glimpse::of(now.time, &seen.belief));
+        if face.ray.is_some() {
+            self.history.push_back(PastBelief::of(now.time, &seen.belief));
         }
     }
 
     /// The same for a frame without it.
-    pub fn miss(&mut self, now: &Moment, settings: &Settings, events: &mut Vec<Event>) {
+    pub fn miss(&mut self, now: &FaceFrame, settings: &Settings, events: &mut Vec<Event>) {
         self.robot.update(now, 0.0, settings, events);
         self.objects.update(now, &Observation::default(), settings, events);
     }
 
-    pub fn end_looks(&mut self, now: &Moment, events: &mut Vec<Event>) {
+    pub fn end_looks(&mut self, now: &FaceFrame, events: &mut Vec<Event>) {
         self.robot.end(now, events);
         self.objects.end(now, events);
         self.filter = GazeFilter::default();

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 
 use super::{Camera, CameraInfo};
-use crate::yaml;
+use crate::support::yaml;
 
 #[derive(Deserialize)]
 struct Calibration {

@@ -8,7 +8,8 @@ use opencv::core::{
 use opencv::imgproc;
 use opencv::prelude::*;
 
-use super::{Camera, Frame, Tone, View};
+use super::{Camera, Frame, Tone};
+use crate::geometry::View;
 
 /// The warp is computed exactly at this spacing, in pixels, and interpolated in between.
 const GRID: i32 = 8;

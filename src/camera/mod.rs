@@ -7,14 +7,12 @@ mod depth;
 pub mod encoding;
 mod frame;
 pub mod info;
-pub mod timeline;
 
 use anyhow::{Result, bail, ensure};
 use nalgebra::{Point2, Vector3};
 use opencv::calib3d;
 use opencv::core::{Mat, Point2d, Point3d, TermCriteria, Vector, no_array};
 
-pub use crate::view::View;
 pub use depth::DepthImage;
 pub use frame::{Frame, Tone};
 pub use info::CameraInfo;

@@ -9,7 +9,7 @@ use opencv::imgproc;
 
 use super::runtime::FaceModel;
 use crate::camera::{Frame, Tone};
-use crate::stopwatch::Stage;
+use crate::support::stopwatch::Stage;
 
 const INPUT: i32 = 192;
 const ANCHOR_STRIDE: usize = 4;

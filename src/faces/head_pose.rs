@@ -7,8 +7,8 @@ use nalgebra::{Isometry3, Point3, Vector3};
 
 use super::landmarks::{EYE_CORNERS, Landmarks};
 use crate::camera::{Camera, DepthImage};
-use crate::gaze::median;
-use crate::mesh::fit_similarity;
+use crate::geometry::face_mesh::fit_similarity;
+use crate::support::median;
 
 /// Landmarks that expressions hardly move: index, then metres in the face frame.
 /// `prap-gaze train` writes this table as `mean_face.json`.

@@ -2,9 +2,9 @@
 
 use nalgebra::{Rotation3, Vector3};
 
-use super::landmarks::{Appearance, Sighting, separation};
+use super::landmarks::{Appearance, LandmarkFit, separation};
 use super::still::Template;
-use crate::camera::View;
+use crate::geometry::View;
 
 /// A face that comes back within this many seconds keeps its id.
 const MEMORY: f64 = 2.0;
@@ -37,7 +37,7 @@ impl Track {
     }
 
     /// Lower is likelier; `None` for somebody else.
-    fn mismatch(&self, face: &Sighting, time: f64) -> Option<f64> {
+    fn mismatch(&self, face: &LandmarkFit, time: f64) -> Option<f64> {
         let [moved, stopped] =
             [&self.expected(time), &self.view].map(|view| separation(&face.view, view));
         let (resized, hidden) =
@@ -48,7 +48,7 @@ impl Track {
             .then(|| moved.min(stopped + 1.0) + resized + unlike + hidden.min(0.2))
     }
 
-    fn follow(&mut self, face: &Sighting, time: f64) {
+    fn follow(&mut self, face: &LandmarkFit, time: f64) {
         let interval = time - self.seen;
         if interval > 0.0 {
             self.age += interval;
@@ -79,14 +79,12 @@ impl Identities {
     }
 
     /// The index of each face's track. The best pairs are matched first, and the rest are new.
-    pub fn assign(&mut self, faces: &[Sighting], time: f64) -> Vec<usize> {
+    pub fn assign(&mut self, faces: &[LandmarkFit], time: f64) -> Vec<usize> {
         let mut pairs = Vec::new();
-        for (face, sighting) in faces.iter().enumerate() {
+        for (face, fit) in faces.iter().enumerate() {
             let tracks = self.tracks.iter().enumerate();
             pairs.extend(
-                tracks.filter_map(|(index, track)| {
-                    Some((track.mismatch(sighting, time)?, face, index))
-                }),
+                tracks.filter_map(|(index, track)| Some((track.mismatch(fit, time)?, face, index))),
             );
         }
         pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -101,7 +99,7 @@ impl Identities {
         matched.map(|(index, face)| index.unwrap_or_else(|| self.start(face, time))).collect()
     }
 
-    fn start(&mut self, face: &Sighting, time: f64) -> usize {
+    fn start(&mut self, face: &LandmarkFit, time: f64) -> usize {
         self.last_id += 1;
         // Five letters. The multiplier shares no factor with 26, so none repeats in 26^5 faces.
         let number = self.last_id * 7_368_787;

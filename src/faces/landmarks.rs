@@ -10,9 +10,10 @@ use opencv::prelude::*;
 
 use super::detector::Detection;
 use super::runtime::FaceModel;
-use crate::camera::{Camera, Frame, Tone, View};
-pub use crate::mesh::EYE_CORNERS;
-use crate::stopwatch::Stage;
+use crate::camera::{Camera, Frame, Tone};
+use crate::geometry::View;
+pub use crate::geometry::face_mesh::{EYE_CORNERS, Landmarks};
+use crate::support::stopwatch::Stage;
 
 const INPUT: u32 = 192;
 /// The model was trained on crops this much wider than the face.
@@ -23,10 +24,6 @@ const SURE: f32 = 14.0;
 const WORTH_COLOUR: f32 = -5.0;
 /// The weight of the model's newest answer on a head that is still.
 const NEW_SHARE: f64 = 0.35;
-
-/// A face's shape in the camera's frame, scaled so that its middle is at a distance of about 1.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Landmarks(pub Vec<Vector3<f64>>);
 
 impl Landmarks {
     /// The view in which the model sees this face best.
@@ -94,7 +91,7 @@ impl Appearance {
 
 /// A face in one frame.
 #[derive(Clone)]
-pub struct Sighting {
+pub struct LandmarkFit {
     pub landmarks: Landmarks,
     pub view: View,
     pub appearance: Appearance,
@@ -104,7 +101,7 @@ pub struct Sighting {
     pub is_fresh: bool,
 }
 
-impl Sighting {
+impl LandmarkFit {
     pub fn is_sure(&self) -> bool {
         self.presence > SURE
     }
@@ -137,7 +134,7 @@ impl Landmarker {
         frame: &Frame,
         camera: &Camera,
         view: &View,
-    ) -> Result<Option<Sighting>> {
+    ) -> Result<Option<LandmarkFit>> {
         // Until the result hardly depends on where the detector has put its box.
         self.settle(frame, camera, view, 6, 0.006)
     }
@@ -148,7 +145,7 @@ impl Landmarker {
         frame: &Frame,
         camera: &Camera,
         view: &View,
-    ) -> Result<Option<Sighting>> {
+    ) -> Result<Option<LandmarkFit>> {
         self.settle(frame, camera, view, 3, 0.04)
     }
 
@@ -161,7 +158,7 @@ impl Landmarker {
         view: &View,
         tries: usize,
         tolerance: f64,
-    ) -> Result<Option<Sighting>> {
+    ) -> Result<Option<LandmarkFit>> {
         let _timed = Stage::Landmarks.start();
         let (mut view, mut found) = (view.clone(), None);
         for _ in 0..tries {
@@ -185,22 +182,23 @@ impl Landmarker {
         frame: &Frame,
         camera: &Camera,
         view: &View,
-    ) -> Result<Option<Sighting>> {
+    ) -> Result<Option<LandmarkFit>> {
         let first = self.find(frame, camera, view)?;
-        for quarters in
-            [2.0, 1.0, 3.0].into_iter().filter(|_| !first.as_ref().is_some_and(Sighting::is_sure))
+        for quarters in [2.0, 1.0, 3.0]
+            .into_iter()
+            .filter(|_| !first.as_ref().is_some_and(LandmarkFit::is_sure))
         {
             let camera_from_view =
                 view.camera_from_view * Rotation3::new(Vector3::z() * quarters * FRAC_PI_2);
             let turned = self.follow(frame, camera, &View { camera_from_view, ..view.clone() })?;
-            if let Some(face) = turned.filter(Sighting::is_sure) {
+            if let Some(face) = turned.filter(LandmarkFit::is_sure) {
                 return self.find(frame, camera, &face.view);
             }
         }
         Ok(first)
     }
 
-    fn run(&mut self, frame: &Frame, camera: &Camera, view: &View) -> Result<Option<Sighting>> {
+    fn run(&mut self, frame: &Frame, camera: &Camera, view: &View) -> Result<Option<LandmarkFit>> {
         if !(view.focal.is_finite() && view.ray(0.0, 0.0).z.is_finite()) {
             return Ok(None);
         }
@@ -221,7 +219,7 @@ impl Landmarker {
         let (landmarks, appearance) = (Landmarks(placed.collect()), Appearance::of(&picture)?);
         let view = landmarks.view();
         // No lens shows a face this wide, but a senseless calibration can.
-        Ok((face_width(&view) < 2.0).then(|| Sighting {
+        Ok((face_width(&view) < 2.0).then(|| LandmarkFit {
             landmarks,
             view,
             appearance,

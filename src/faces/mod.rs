@@ -10,5 +10,5 @@ mod still;
 mod tracker;
 
 pub use head_pose::HeadPose;
-pub use search::Reach;
-pub use tracker::{Face, FaceFinder, FaceTracker, Shot};
+pub use search::SearchRange;
+pub use tracker::{CameraImage, Face, FaceFinder, FaceTracker};

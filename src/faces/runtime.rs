@@ -7,7 +7,8 @@ use opencv::core::Mat;
 use opencv::prelude::*;
 use openvino::InferRequest;
 
-use crate::{assets, openvino_runtime};
+use crate::network::openvino_runtime;
+use crate::support::assets;
 
 /// A model that takes one RGB picture and gives two tensors.
 pub struct FaceModel {

@@ -1,6 +1,7 @@
 //! When and where the detector looks. Turns follow the stamps, so the same frames give the same ids.
 
 use super::detector::Window;
+use crate::settings::Settings;
 
 /// The width of the detector's box on an adult, in metres.
 const FACE_WIDTH: f64 = 0.14;
@@ -15,10 +16,16 @@ const PROBE_PERIOD: f64 = 1.8;
 
 /// How far from the camera faces are searched for, in metres.
 #[derive(Clone, Copy, Debug)]
-pub struct Reach {
+pub struct SearchRange {
     /// Up to here a new face is found quickly.
     pub near: f64,
     pub far: f64,
+}
+
+impl SearchRange {
+    pub fn of(settings: &Settings) -> Self {
+        Self { near: settings.robot_max_distance, far: settings.max_distance }
+    }
 }
 
 /// The search between two frames.
@@ -32,10 +39,16 @@ pub struct Search {
 }
 
 impl Search {
-    pub fn new(size: [u32; 2], focal: f64, reach: Reach, since: Option<f64>, time: f64) -> Self {
+    pub fn new(
+        size: [u32; 2],
+        focal: f64,
+        range: SearchRange,
+        since: Option<f64>,
+        time: f64,
+    ) -> Self {
         let smallest = |metres: f64| (focal * FACE_WIDTH / metres).max(SMALLEST_FACE);
-        let near = Window::fewest_covering(size, smallest(reach.near.min(reach.far)));
-        let mut far = Window::covering(size, smallest(reach.far));
+        let near = Window::fewest_covering(size, smallest(range.near.min(range.far)));
+        let mut far = Window::covering(size, smallest(range.far));
         let whole = far.remove(0);
         far.retain(|window| !near.contains(window));
         far.push(whole.zoomed_out());

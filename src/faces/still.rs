@@ -5,10 +5,11 @@ use anyhow::Result;
 use nalgebra::{Matrix4, Rotation3, Vector2, Vector3, Vector4};
 use opencv::prelude::*;
 
-use super::landmarks::{EYE_CORNERS, Landmarks, Sighting, face_width};
-use crate::camera::{Camera, Frame, Tone, View};
+use super::landmarks::{EYE_CORNERS, LandmarkFit, Landmarks, face_width};
+use crate::camera::{Camera, Frame, Tone};
+use crate::geometry::View;
 use crate::network::standardized;
-use crate::stopwatch::Stage;
+use crate::support::stopwatch::Stage;
 
 const SIDE: usize = 40;
 /// The picture's width in face widths, and the landmark on the nose's bridge at its middle.
@@ -24,7 +25,7 @@ const MAX_RESIDUAL: f64 = 0.2;
 
 /// A face as the landmark model last saw it.
 pub struct Template {
-    face: Sighting,
+    face: LandmarkFit,
     time: f64,
     view: View,
     levels: Vec<f32>,
@@ -35,7 +36,12 @@ pub struct Template {
 
 impl Template {
     /// `None` for a face without contrast.
-    pub fn of(face: &Sighting, frame: &Frame, camera: &Camera, time: f64) -> Result<Option<Self>> {
+    pub fn of(
+        face: &LandmarkFit,
+        frame: &Frame,
+        camera: &Camera,
+        time: f64,
+    ) -> Result<Option<Self>> {
         let _timed = Stage::Landmarks.start();
         let (points, focal) = (&face.landmarks.0, SIDE as f64 / (FIELD * face_width(&face.view)));
         let view = View::toward(
@@ -96,7 +102,7 @@ impl Template {
     }
 
     /// The face in a later frame, or `None` if it has moved or changed too much.
-    pub fn follow(&self, frame: &Frame, camera: &Camera) -> Result<Option<Sighting>> {
+    pub fn follow(&self, frame: &Frame, camera: &Camera) -> Result<Option<LandmarkFit>> {
         let (_timed, mut view, mut total) =
             (Stage::Landmarks.start(), self.view.clone(), Vector4::zeros());
         let pixels = |motion: &Vector4<f64>| {
@@ -128,7 +134,7 @@ impl Template {
         Ok(None)
     }
 
-    fn moved_to(&self, view: &View) -> Sighting {
+    fn moved_to(&self, view: &View) -> LandmarkFit {
         let moved = |point: &Vector3<f64>| {
             let seen = self.view.camera_from_view.inverse_transform_vector(point);
             view.camera_from_view * Vector3::z().lerp(&seen, self.view.focal / view.focal)

@@ -8,11 +8,14 @@ use nalgebra::{Point2, Vector2, Vector3};
 use super::detector::{Detector, Window};
 use super::head_pose::HeadPose;
 use super::identity::{Identities, Track};
-use super::landmarks::{Landmarker, Landmarks, Sighting, detection_view, face_width, separation};
-use super::search::{Reach, Search};
+use super::landmarks::{
+    LandmarkFit, Landmarker, Landmarks, detection_view, face_width, separation,
+};
+use super::search::{Search, SearchRange};
 use super::still::Template;
-use crate::camera::{Camera, DepthImage, Frame, View};
-use crate::stopwatch::Stage;
+use crate::camera::{Camera, DepthImage, Frame};
+use crate::geometry::View;
+use crate::support::stopwatch::Stage;
 
 /// Faces beyond this many are not followed.
 const MAX_FACES: usize = 32;
@@ -29,7 +32,7 @@ const OUTLINE: [usize; 37] = [
 
 /// One image of one camera.
 #[derive(Clone, Copy)]
-pub struct Shot<'a> {
+pub struct CameraImage<'a> {
     pub frame: &'a Frame,
     pub camera: &'a Camera,
     pub depth: Option<&'a DepthImage>,
@@ -62,8 +65,13 @@ impl FaceFinder {
     }
 
     /// The face of a track that was in the frame before. `doubt` asks again which way up it is.
-    fn follow(&mut self, track: &Track, shot: &Shot, doubt: bool) -> Result<Option<Sighting>> {
-        let Shot { frame, camera, time, .. } = *shot;
+    fn follow(
+        &mut self,
+        track: &Track,
+        image: &CameraImage,
+        doubt: bool,
+    ) -> Result<Option<LandmarkFit>> {
+        let CameraImage { frame, camera, time, .. } = *image;
         if doubt && !track.sure {
             return self.landmarker.find_upright(frame, camera, &track.expected(time));
         }
@@ -74,20 +82,20 @@ impl FaceFinder {
             return Ok(aligned);
         }
         let fresh = self.landmarker.follow(frame, camera, &track.expected(time))?;
-        Ok(fresh.map(|fresh| aligned.iter().fold(fresh, Sighting::steadied_by)))
+        Ok(fresh.map(|fresh| aligned.iter().fold(fresh, LandmarkFit::steadied_by)))
     }
 
     /// Adds the new faces of a window that is turned so many quarters.
     fn search(
         &mut self,
-        shot: &Shot,
+        image: &CameraImage,
         (window, turn): (Window, u8),
-        found: &mut Vec<Sighting>,
+        found: &mut Vec<LandmarkFit>,
     ) -> Result<()> {
-        for detection in self.detector.detect(shot.frame, window, turn)? {
-            let view = detection_view(&detection, shot.camera)?;
+        for detection in self.detector.detect(image.frame, window, turn)? {
+            let view = detection_view(&detection, image.camera)?;
             if found.len() < MAX_FACES && is_new(found, &view) {
-                add_if_new(found, self.landmarker.find_upright(shot.frame, shot.camera, &view)?);
+                add_if_new(found, self.landmarker.find_upright(image.frame, image.camera, &view)?);
             }
         }
         Ok(())
@@ -111,18 +119,18 @@ impl FaceTracker {
     pub fn update(
         &mut self,
         finder: &mut FaceFinder,
-        shot: &Shot,
-        reach: Reach,
+        image: &CameraImage,
+        range: SearchRange,
     ) -> Result<Vec<Face>> {
-        let Shot { frame, camera, time, .. } = *shot;
+        let CameraImage { frame, camera, time, .. } = *image;
         self.identities.forget_old(time);
         let since = self.previous.filter(|previous| *previous <= time);
-        let search = Search::new(frame.size(), camera.focal(), reach, since, time);
+        let search = Search::new(frame.size(), camera.focal(), range, since, time);
         let (mut found, mut missed, mut lost_one) = (Vec::new(), Vec::new(), false);
         for track in &self.identities.tracks {
             let (view, followed) = (track.expected(time), Some(track.seen) == self.previous);
             let face =
-                if followed { finder.follow(track, shot, search.is_far_turn())? } else { None };
+                if followed { finder.follow(track, image, search.is_far_turn())? } else { None };
             lost_one |= followed && face.is_none();
             if face.is_none() && (followed || search.is_near_turn()) {
                 missed.push(window_around(&view, camera)?);
@@ -132,21 +140,21 @@ impl FaceTracker {
         let missed = missed.into_iter().flatten().rev().take(MAX_MISSED);
         for window in search.due(lost_one).into_iter().chain(missed) {
             if found.is_empty() || !search.is_last_resort(window) {
-                finder.search(shot, (window, self.turn), &mut found)?;
+                finder.search(image, (window, self.turn), &mut found)?;
             }
         }
 
         let others = (0..if found.is_empty() { 4 } else { 1 }).filter(|turn| *turn != self.turn);
         let known = found.len();
         for probe in search.probes(&others.collect::<Vec<_>>()) {
-            finder.search(shot, probe, &mut found)?;
+            finder.search(image, probe, &mut found)?;
         }
         // Most of what looks a little like a face when it is turned over is none.
         let probed = found.split_off(known);
-        found.extend(probed.into_iter().filter(Sighting::is_sure));
+        found.extend(probed.into_iter().filter(LandmarkFit::is_sure));
         if self.adopt_turn(&found) {
             for window in search.at_once().due(true) {
-                finder.search(shot, (window, self.turn), &mut found)?;
+                finder.search(image, (window, self.turn), &mut found)?;
             }
         }
         self.previous = Some(time);
@@ -161,12 +169,12 @@ impl FaceTracker {
         tracks
             .into_iter()
             .zip(found)
-            .map(|(track, face)| self.measure(track, face.landmarks, shot))
+            .map(|(track, face)| self.measure(track, face.landmarks, image))
             .collect()
     }
 
     /// Searches from now on as these faces lie, if that is far from the present turn.
-    fn adopt_turn(&mut self, faces: &[Sighting]) -> bool {
+    fn adopt_turn(&mut self, faces: &[LandmarkFit]) -> bool {
         let eye_lines = faces
             .iter()
             .filter(|face| face.is_sure())
@@ -183,13 +191,13 @@ impl FaceTracker {
         far
     }
 
-    fn measure(&mut self, track: usize, landmarks: Landmarks, shot: &Shot) -> Result<Face> {
+    fn measure(&mut self, track: usize, landmarks: Landmarks, image: &CameraImage) -> Result<Face> {
         let (track, head) = (&mut self.identities.tracks[track], HeadPose::fit(&landmarks));
-        if let Some(depth) = shot.depth {
+        if let Some(depth) = image.depth {
             // A hole in one depth image must not make the face jump.
-            track.scale = head.scale_by(depth, shot.camera, &landmarks)?.unwrap_or(track.scale);
+            track.scale = head.scale_by(depth, image.camera, &landmarks)?.unwrap_or(track.scale);
         }
-        let bounds = bounds(&landmarks, shot.camera)?;
+        let bounds = bounds(&landmarks, image.camera)?;
         Ok(Face { id: track.id.clone(), bounds, head, scale: track.scale, landmarks })
     }
 }
@@ -201,11 +209,11 @@ fn window_around(view: &View, camera: &Camera) -> Result<Option<Window>> {
     Ok((view.axis().z > 0.0 && camera.sees(&centre)).then(|| Window::around(&centre, side)))
 }
 
-fn is_new(found: &[Sighting], view: &View) -> bool {
+fn is_new(found: &[LandmarkFit], view: &View) -> bool {
     found.iter().all(|other| separation(&other.view, view) > SAME_FACE)
 }
 
-fn add_if_new(found: &mut Vec<Sighting>, face: Option<Sighting>) {
+fn add_if_new(found: &mut Vec<LandmarkFit>, face: Option<LandmarkFit>) {
     let new = face.filter(|face| is_new(found, &face.view));
     found.extend(new);
 }

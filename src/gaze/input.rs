@@ -3,8 +3,9 @@
 use anyhow::Result;
 use opencv::prelude::*;
 
-use crate::camera::{Camera, Frame, Tone, View};
+use crate::camera::{Camera, Frame, Tone};
 use crate::faces::HeadPose;
+use crate::geometry::View;
 use crate::network::Normalization;
 
 impl Normalization {

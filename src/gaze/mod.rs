@@ -1,27 +1,17 @@
 //! From a face to a gaze ray: normalise, run P-RAP, turn the answer back into the camera's frame.
 
-mod aim;
-
-mod calibration;
-mod calibration_store;
-mod filter;
 mod input;
 mod predictor;
 
 use anyhow::Result;
 use nalgebra::Vector3;
-use serde::{Deserialize, Serialize};
 
-pub use aim::{Aim, RADIUS_90};
-
-pub use calibration::{Calibration, KnownLook};
-pub use calibration_store::CalibrationStore;
-pub use filter::{GazeFilter, median, rests};
 pub use predictor::Predictor;
 
-use crate::faces::{HeadPose, Shot};
+use crate::faces::{CameraImage, HeadPose};
+use crate::geometry::Ray;
 use crate::network::standardized;
-use crate::stopwatch::Stage;
+use crate::support::stopwatch::Stage;
 
 /// Turned farther than this from the camera, a head hides its eyes and is unlike any in training.
 const MAX_HEAD_TURN_DEG: f64 = 70.0;
@@ -32,14 +22,6 @@ const CLOSED_ABOVE: f64 = 0.03;
 /// Eyes that cannot be seen, as behind sunglasses, get a larger sigma than this.
 const MAX_SIGMA_DEG: f64 = 15.0;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Ray {
-    /// A unit vector in the camera's frame.
-    pub direction: Vector3<f64>,
-    /// The standard deviation of the direction's error along each axis.
-    pub sigma_deg: f64,
-}
-
 #[derive(Clone, Copy, Debug)]
 pub struct Gaze {
     /// `None` where the gaze cannot be known.
@@ -48,10 +30,10 @@ pub struct Gaze {
 }
 
 /// The gaze of each head, from one batch through the network.
-pub fn estimate(model: &mut Predictor, heads: &[(&Shot, &HeadPose)]) -> Result<Vec<Gaze>> {
+pub fn estimate(model: &mut Predictor, heads: &[(&CameraImage, &HeadPose)]) -> Result<Vec<Gaze>> {
     let cutting = Stage::Normalization.start();
     let (mut views, mut input) = (Vec::new(), Vec::new());
-    for (Shot { frame, camera, .. }, head) in heads {
+    for (CameraImage { frame, camera, .. }, head) in heads {
         let normalization = &model.description.normalization;
         let view = normalization.view_of(head);
         input.extend(standardized(&normalization.pixels(&view, frame, camera)?));
@@ -59,7 +41,7 @@ pub fn estimate(model: &mut Predictor, heads: &[(&Shot, &HeadPose)]) -> Result<V
     }
     drop(cutting);
     let (_timed, mut gazes) = (Stage::Network.start(), Vec::new());
-    for (((Shot { camera, .. }, head), view), prediction) in
+    for (((CameraImage { camera, .. }, head), view), prediction) in
         heads.iter().zip(views).zip(model.predict(&input)?)
     {
         let around_eyes = head.eyes.iter().flat_map(|eye| {

@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use openvino::{ElementType, InferRequest, Shape, Tensor};
 
-use crate::network::{Description, DeviceChoice, Ir, Prediction, Weights};
-use crate::openvino_runtime;
+use crate::network::{Description, Ir, Prediction, Weights, openvino_runtime};
+use crate::settings::DeviceChoice;
 
 type Run = Box<dyn FnMut(&[f32]) -> Result<Vec<Prediction>> + Send>;
 
@@ -14,7 +14,7 @@ pub struct Predictor {
     pub description: Description,
     /// Never `Auto`.
     pub device: DeviceChoice,
-    run: Run,
+    pub(crate) run: Run,
 }
 
 impl Predictor {

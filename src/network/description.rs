@@ -3,7 +3,8 @@
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Angles, Architecture, Normalization, Preset, output};
+use super::{Architecture, Normalization, Preset, output};
+use crate::geometry::Angles;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Description {

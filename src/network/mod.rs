@@ -1,6 +1,5 @@
 //! P-RAP (Bandi and Thomas 2023), defined once for training and inference and sized by a preset.
 
-mod angles;
 mod attention;
 mod backbone;
 mod description;
@@ -9,6 +8,8 @@ mod ir;
 mod layers;
 mod map;
 mod normalization;
+#[cfg(feature = "vision")]
+pub(crate) mod openvino_runtime;
 mod preset;
 mod pyramid;
 pub mod tensor_file;
@@ -18,11 +19,9 @@ mod weights;
 
 use std::cell::RefCell;
 
-pub use angles::Angles;
 use attention::{AttentionConv, ResidualAttention};
 use backbone::Backbone;
 pub use description::{Description, Prediction, SigmaCalibration};
-pub use device::DeviceChoice;
 pub use ir::Ir;
 use layers::{Conv, Declared, Linear, Scope, Slot, Start};
 pub use map::Map;

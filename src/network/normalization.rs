@@ -4,7 +4,7 @@ use nalgebra::{Point3, Vector3};
 
 use serde::{Deserialize, Serialize};
 
-use crate::view::View;
+use crate::geometry::View;
 
 /// How a network's input is cut from the image. A weights file carries the one it was trained with.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -6,8 +6,9 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
-
 use serde::{Deserialize, Serialize};
+
+use crate::support::atomic_file::{self, Readers};
 
 const MAX_BYTES: u64 = 2 << 30;
 
@@ -43,10 +44,7 @@ impl Format {
         let header = serde_json::to_string(&Header { format_version: self.version, description })?;
         let bytes =
             safetensors::serialize(views, Some(HashMap::from([(self.key.to_owned(), header)])))?;
-        let partial = path.with_extension("partial");
-        std::fs::write(&partial, bytes)
-            .and_then(|()| std::fs::rename(&partial, path))
-            .with_context(|| format!("cannot write {}", path.display()))
+        atomic_file::write(path, &bytes, Readers::Anybody)
     }
 
     /// The file's version, which may be an earlier one, its description and its tensors.

@@ -1,6 +1,7 @@
 //! Every parameter, defined once for the node, the parameter file and the command line.
 
 mod changes;
+mod device;
 mod parameter;
 pub mod robot_parts;
 
@@ -11,13 +12,12 @@ use anyhow::{Result, anyhow, ensure};
 use serde_yaml::Value;
 
 pub use changes::{names_node, parse_change, read_parameter_file};
+pub use device::DeviceChoice;
 use parameter::Field;
 pub use parameter::{Parameter, help};
 use robot_parts::RobotPart;
 
-use crate::assets;
-use crate::faces::Reach;
-use crate::network::DeviceChoice;
+use crate::support::assets;
 
 const MAX_CAMERAS: usize = 16;
 
@@ -129,10 +129,6 @@ impl Settings {
         }
     }
 
-    pub fn reach(&self) -> Reach {
-        Reach { near: self.robot_max_distance, far: self.max_distance }
-    }
-
     /// These settings with all of the changes, or the reason why the result makes no sense.
     pub fn with(&self, changes: impl IntoIterator<Item = (String, Value)>) -> Result<Self> {
         let mut settings = self.clone();
@@ -221,6 +217,27 @@ mod tests {
             let entry = ((*name).to_owned(), parameter.get(&Settings::default()));
             assert!(file.contains(description) && in_file.contains(&entry), "{name}");
         }
+    }
+
+    #[test]
+    fn a_file_is_read_for_one_node_in_any_namespace() {
+        let read = |sections: &[&str]| {
+            let section =
+                |(index, key)| format!("'{key}': {{ros__parameters: {{a: {{b: {index}}}}}}}\n");
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(&file, sections.iter().enumerate().map(section).collect::<String>())?;
+            let values =
+                read_parameter_file(file.path())?.into_iter().filter(|(name, _)| name == "a.b");
+            anyhow::Ok(values.filter_map(|(_, value)| value.as_u64()).collect::<Vec<_>>())
+        };
+        assert_eq!(
+            read(&["/**", "camera", "/robot/gaze_node", "/*/gaze_node"]).unwrap(),
+            [0, 2, 3]
+        );
+        assert_eq!(read(&["gaze_node", "/a/**"]).unwrap(), [0, 1]);
+        let error = |sections| format!("{:#}", read(sections).unwrap_err());
+        assert!(error(&["/a/gaze_node", "/b/gaze_node"]).contains("different nodes"));
+        assert!(error(&["camera"]).contains("no ros__parameters"));
     }
 
     #[test]

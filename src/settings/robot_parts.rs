@@ -5,7 +5,7 @@ use nalgebra::Vector3;
 use serde::{Deserialize, Serialize};
 use serde_yaml::{Mapping, Value};
 
-use crate::attention::Shape;
+use crate::geometry::Shape;
 
 const PREFIX: &str = "robot.parts.";
 /// Each field and its description.

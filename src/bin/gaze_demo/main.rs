@@ -1,7 +1,7 @@
 //! Plays a video or a camera through a real `gaze_node`, prints the events that it publishes,
 //! and saves its debug images as a video.
 
-#[path = "../gaze_node/image_message.rs"]
+#[path = "../gaze_node/inputs/image_message.rs"]
 mod image_message;
 mod node_process;
 
@@ -15,7 +15,7 @@ use clap::Parser;
 use futures::stream::LocalBoxStream;
 use futures::{FutureExt, StreamExt};
 use prap_gaze::camera::{Camera, Frame};
-use prap_gaze::video::{VideoReader, VideoWriter};
+use prap_gaze::io::video::{VideoReader, VideoWriter};
 use r2r::prap_gaze::msg::AttentionEvent;
 use r2r::sensor_msgs::msg::{CameraInfo, Image};
 use r2r::std_msgs::msg::Header;

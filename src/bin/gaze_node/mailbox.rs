@@ -1,31 +1,24 @@
-//! What the ROS thread leaves for the worker. A newer message replaces an unread one.
+//! What the ROS thread leaves for the worker. A newer image or target set replaces an unread one.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
+use std::sync::Arc;
 
-use prap_gaze::camera::CameraInfo;
-use prap_gaze::camera::encoding::RawImage;
-use r2r::prap_gaze::msg::TargetArray;
+use prap_gaze::attention::TargetSet;
+use prap_gaze::settings::Settings;
 
-use crate::picture::Picture;
-use crate::shared::Shared;
+use crate::inputs::received_image::ReceivedImage;
+use crate::inputs::tf::Transform;
+use crate::ros::shared::Shared;
 
 pub type Mailbox = Shared<Mail>;
-
-pub struct Arrival {
-    pub picture: Picture,
-    pub info: Option<CameraInfo>,
-    pub depth: Option<RawImage>,
-    /// When it arrived, on the node's clock and on the real one.
-    pub clock: f64,
-    pub received: Instant,
-}
 
 #[derive(Default)]
 pub struct Mail {
     /// By the camera's index.
-    pub images: BTreeMap<usize, Arrival>,
-    /// With the node's clock when it arrived.
-    pub targets: Option<(f64, TargetArray)>,
+    pub images: BTreeMap<usize, ReceivedImage>,
+    pub targets: Option<TargetSet>,
+    pub transforms: Vec<Transform>,
+    /// The settings, if they have changed.
+    pub settings: Option<Arc<Settings>>,
     pub stop: bool,
 }

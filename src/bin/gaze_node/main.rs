@@ -1,38 +1,12 @@
 //! The ROS 2 node. This thread serves ROS; a worker thread processes the newest frames.
 
-mod action_server;
-mod arguments;
-mod calibrate;
-mod camera_input;
-mod camera_topics;
-#[cfg(vision_msgs)]
-mod detections;
-mod diagnostics;
-mod geometry;
-mod health;
-mod image_message;
-mod log;
+mod inputs;
 mod mailbox;
-mod markers;
-mod messages;
 mod outputs;
-mod parameter_services;
 mod parameters;
-mod picture;
-mod reception;
-mod requests;
-mod resolve_target;
-mod ros4hri;
-mod scenery;
-mod services;
-mod shared;
-mod sight;
-mod situation;
-mod stamp;
-mod subscription;
-mod target_input;
-mod tf;
-mod wait_for_pick;
+mod planner;
+mod ros;
+mod ros_thread;
 mod worker;
 
 use std::process::ExitCode;
@@ -41,27 +15,28 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use clap::{Arg, Command};
 use futures::FutureExt;
-use prap_gaze::attention::TargetFile;
-use prap_gaze::gaze::CalibrationStore;
-use prap_gaze::perception::Perception;
-use prap_gaze::{assets, settings};
+use prap_gaze::attention::{Calibration, CameraAttention, TargetFile, TargetSet};
+use prap_gaze::geometry::TfTree;
+use prap_gaze::io::CalibrationStore;
+use prap_gaze::pipeline::{CameraPipeline, Perception};
+use prap_gaze::settings;
+use prap_gaze::support::assets;
 use r2r::Node;
 use tokio::signal::unix::{SignalKind, signal};
 
-use arguments::Arguments;
-use camera_topics::CameraTopics;
-use diagnostics::Diagnostics;
-use health::Health;
-use outputs::Outputs;
-use parameter_services::ParameterServices;
+use inputs::camera_topics::CameraTopics;
+use inputs::targets::TargetInput;
+use inputs::tf::TfListener;
+use outputs::diagnostics::Diagnostics;
+use outputs::gaze_topics::GazeTopics;
+use outputs::ros4hri::Ros4hri;
 use parameters::Parameters;
-use reception::Reception;
-use ros4hri::Ros4hri;
-use services::Services;
-use shared::Shared;
-use sight::Sight;
-use target_input::TargetInput;
-use tf::{Tf, TfListener};
+use planner::PlannerServices;
+use ros::arguments::Arguments;
+use ros::log;
+use ros::parameter_services::ParameterServices;
+use ros::shared::Shared;
+use ros_thread::RosThread;
 use worker::Worker;
 
 /// Time for DDS to deliver the last events before the publishers go.
@@ -114,60 +89,66 @@ fn prefer_own_dds_profile() {
 async fn run(node: &mut Node, arguments: &Arguments) -> Result<()> {
     let mut signals = [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?];
     log::attach(node)?;
-    let (mut reception, worker) = assemble(node, arguments)?;
+    let (mut ros_thread, worker) = assemble(node, arguments)?;
     let worker = std::thread::Builder::new().name("pipeline".into()).spawn(|| worker.run())?;
     let mut served = Ok(());
     while served.is_ok()
         && !worker.is_finished()
         && signals.iter_mut().all(|signal| signal.recv().now_or_never().is_none())
     {
-        served = reception.serve(node, worker.thread());
+        served = ros_thread.serve(node, worker.thread());
         // Lets signals arrive.
         tokio::task::yield_now().await;
     }
-    reception.mailbox.lock().stop = true;
+    ros_thread.mailbox.lock().stop = true;
     worker.thread().unpark();
     worker.join().map_err(|_| anyhow!("the pipeline crashed"))?;
     served
 }
 
-fn assemble(node: &mut Node, arguments: &Arguments) -> Result<(Reception, Worker)> {
+fn assemble(node: &mut Node, arguments: &Arguments) -> Result<(RosThread, Worker)> {
     let parameters = Parameters::given(arguments, node)?;
-    let (settings, tf) = (parameters.current(), Tf::default());
-    let transforms = TfListener::subscribe(node, tf.clone())?;
-    let targets = TargetFile::read(settings.targets_file.as_ref())?;
-    let perception = Perception::load(&settings)?;
+    let settings = &parameters.settings;
+    let transforms = TfListener::subscribe(node)?;
+    let targets = TargetSet::from(TargetFile::read(settings.targets_file.as_ref())?);
+    let perception = Perception::load(settings)?;
     log::info(&perception.summary());
 
-    let topics = CameraTopics::of_all(node, arguments, &settings)?;
-    let cameras: Vec<_> = topics.into_iter().map(|topics| (topics, Health::default())).collect();
-    let named = || cameras.iter().map(|(topics, health)| (topics.image.clone(), health.clone()));
-    let sight = |(index, (topic, health))| Sight::new(index, topic, health, &targets);
-    let diagnostics = Diagnostics::advertise(node, perception.device(), named().collect())?;
+    let camera_topics = CameraTopics::of_all(node, arguments, settings)?;
+    let image_topics: Vec<_> = camera_topics.iter().map(|topics| topics.image.clone()).collect();
+    let pipeline = |index| {
+        CameraPipeline::new(index, CameraAttention::new(targets.clone(), Calibration::default()))
+    };
+    let (outcomes, outcomes_received) = std::sync::mpsc::channel();
+    let diagnostics =
+        Diagnostics::advertise(node, perception.device(), &image_topics, outcomes_received)?;
     let worker = Worker {
         clock: node.get_ros_clock().into(),
-        parameters: parameters.clone(),
         mailbox: Shared::default(),
+        settings: settings.clone(),
+        tf: TfTree::default(),
         perception,
-        sights: named().enumerate().map(sight).collect(),
-        store: CalibrationStore::new(&settings)?,
-        tf,
-        outputs: Outputs::advertise(node, &settings)?,
+        store: CalibrationStore::new(settings)?,
+        pipelines: (0..image_topics.len()).map(pipeline).collect(),
+        output_frames: image_topics.iter().map(|_| Default::default()).collect(),
+        image_topics,
+        topics: GazeTopics::advertise(node, settings)?,
         ros4hri: Shared::new(Ros4hri::new(node, arguments)?),
-        services: Services::advertise(node, arguments)?,
+        services: PlannerServices::advertise(node, arguments)?,
+        outcomes,
     };
-    let reception = Reception {
+    let ros_thread = RosThread {
         clock: worker.clock.clone(),
-        parameter_services: ParameterServices::advertise(node, parameters.clone())?,
+        parameter_services: ParameterServices::advertise(node)?,
         parameters,
-        cameras,
-        inputs: Vec::new(),
+        camera_topics,
+        cameras: Vec::new(),
         targets: TargetInput::subscribe(node, arguments)?,
         transforms,
         diagnostics,
         ros4hri: worker.ros4hri.clone(),
         mailbox: worker.mailbox.clone(),
-        watched: None,
+        last_watch: None,
     };
-    Ok((reception, worker))
+    Ok((ros_thread, worker))
 }

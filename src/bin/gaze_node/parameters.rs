@@ -3,22 +3,21 @@
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use prap_gaze::settings::{PARAMETERS, Parameter, Settings, robot_parts};
+use prap_gaze::settings::{PARAMETERS, Parameter, Settings, names_node, robot_parts};
 use r2r::Node;
 use r2r::rcl_interfaces::msg::{
     self, FloatingPointRange, ParameterDescriptor, ParameterType, ParameterValue,
 };
 use serde_yaml::Value;
 
-use crate::arguments::Arguments;
-use crate::log;
-use crate::shared::Shared;
+use crate::ros::arguments::Arguments;
+use crate::ros::log;
+use crate::ros::parameter_services::ParameterStore;
 
 const SIM_TIME: &str = "use_sim_time";
 
-#[derive(Clone)]
 pub struct Parameters {
-    settings: Shared<Arc<Settings>>,
+    pub settings: Arc<Settings>,
     sim_time: bool,
 }
 
@@ -26,7 +25,8 @@ impl Parameters {
     /// With the values that the node was started with.
     pub fn given(arguments: &Arguments, node: &mut Node) -> Result<Self> {
         let (mut changes, mut sim_time) = (Vec::new(), false);
-        for (name, value) in arguments.parameters(node)? {
+        let full_name = node.fully_qualified_name()?;
+        for (name, value) in arguments.parameters(|section| names_node(section, &full_name))? {
             match (Parameter::is_live(&name), value) {
                 (_, value) if name == SIM_TIME => {
                     ensure!(value.is_bool(), "{SIM_TIME} must be true or false");
@@ -40,15 +40,12 @@ impl Parameters {
         if sim_time {
             node.get_time_source().enable_sim_time(node)?;
         }
-        Ok(Self { settings: Shared::new(Arc::new(Settings::default().with(changes)?)), sim_time })
+        Ok(Self { settings: Arc::new(Settings::default().with(changes)?), sim_time })
     }
+}
 
-    pub fn current(&self) -> Arc<Settings> {
-        Arc::clone(&self.settings.lock())
-    }
-
-    /// Makes all of the changes, or none.
-    pub fn change(&self, changes: &[msg::Parameter]) -> Result<()> {
+impl ParameterStore for Parameters {
+    fn change(&mut self, changes: &[msg::Parameter]) -> Result<()> {
         for msg::Parameter { name, .. } in changes {
             ensure!(
                 name != SIM_TIME && Parameter::is_live(name)?,
@@ -57,13 +54,12 @@ impl Parameters {
         }
         let changes =
             changes.iter().map(|change| (change.name.clone(), from_message(&change.value)));
-        let changed = self.current().with(changes)?;
-        *self.settings.lock() = Arc::new(changed);
+        self.settings = Arc::new(self.settings.with(changes)?);
         Ok(())
     }
 
-    pub fn all(&self) -> Vec<(ParameterDescriptor, ParameterValue)> {
-        let settings = self.current();
+    fn all(&self) -> Vec<(ParameterDescriptor, ParameterValue)> {
+        let settings = &self.settings;
         let entry = |name: &str, description: &str, live: bool, value: Value| {
             let (name, description, value) = (name.into(), description.into(), to_message(value));
             // Dynamic, so that a client takes 2 for 2.0 too.
@@ -86,7 +82,7 @@ impl Parameters {
         )];
         for known in PARAMETERS {
             let (mut descriptor, value) =
-                entry(known.name, known.description, known.changes_live(), known.get(&settings));
+                entry(known.name, known.description, known.changes_live(), known.get(settings));
             match known.range() {
                 Some(range) => {
                     let (from_value, to_value) = range.clone().into_inner();

@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use prap_gaze::network::torch::{Mode, Model};
-use prap_gaze::network::{DeviceChoice, Prediction, standardized};
-use prap_gaze::train::renders;
+use prap_gaze::network::{Prediction, standardized};
+use prap_gaze::research::train::renders;
+use prap_gaze::settings::DeviceChoice;
 use tch::{Device, Kind, Tensor};
 
 const TOLERANCE_DEG: f64 = 0.1;

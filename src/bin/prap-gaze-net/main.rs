@@ -16,13 +16,13 @@ enum Command {
     /// Fetch the ImageNet backbones now, to train without a network later
     Fetch,
     /// Train on renders, as prap-gaze train does
-    Train(prap_gaze::train::Job),
+    Train(prap_gaze::research::train::Job),
 }
 
 fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Check(check) => check.run(),
-        Command::Fetch => prap_gaze::train::fetch_backbones(),
+        Command::Fetch => prap_gaze::research::train::fetch_backbones(),
         Command::Train(job) => job.on_renders().map(|path| eprintln!("wrote {}", path.display())),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };

@@ -6,18 +6,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, anyhow};
-use prap_gaze::attention::{Attention, Surroundings};
-use prap_gaze::draw::annotated;
-use prap_gaze::gaze::CalibrationStore;
-use prap_gaze::report::FrameReport;
-use prap_gaze::settings::Settings;
-use prap_gaze::video::VideoWriter;
+use prap_gaze::io::CalibrationStore;
+use prap_gaze::io::draw::annotated;
+use prap_gaze::io::video::VideoWriter;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::inputs::{Kind, create, expand, refuse_overwriting};
+use crate::line_writer::{LineWriter, OutputFailed};
 use crate::options::{Options, WrongCall};
 use crate::progress::Progress;
-use crate::source::{BagTopics, Frames, Line, Perceived, Source};
+use crate::source::{AnalyzedFrame, BagTopics, Source};
 use crate::workers;
 
 #[derive(clap::Args)]
@@ -45,10 +43,10 @@ pub struct Analyze {
 
 impl Analyze {
     pub fn run(self) -> Result<()> {
-        let settings = self.options.settings()?;
-        let around = Options::surroundings(self.targets.as_deref(), &settings)?;
-        let load = |name: &String| CalibrationStore::new(&settings)?.load(name);
-        let calibration = self.calibration.as_ref().map(load).transpose()?.unwrap_or_default();
+        let mut setup = self.options.setup(self.targets.as_deref(), &self.topics)?;
+        if let Some(name) = &self.calibration {
+            setup.calibration = CalibrationStore::new(&setup.settings)?.load(name)?;
+        }
         let mut progress = Progress::start();
         let listed = self
             .inputs
@@ -63,24 +61,15 @@ impl Analyze {
             .chain(&self.options.config);
         refuse_overwriting(self.output.iter().chain(renders.iter().flatten()), read)?;
 
-        let mut source = Source::for_inputs(&files, &self.options, &self.topics, &settings)?;
+        let mut source = Source::for_inputs(&files, &self.options, setup)?;
         let stand_alone = files.iter().all(|file| Kind::of(file) == Kind::Picture);
         let count = if stand_alone { workers::count_for(files.len()) } else { 1 };
-        let mut sources =
-            (1..count).map(|_| source.helper(&settings)).collect::<Result<Vec<_>>>()?;
+        let mut sources = (1..count).map(|_| source.helper()).collect::<Result<Vec<_>>>()?;
         let out: Box<dyn Write> = match &self.output {
             Some(path) => Box::new(create(path)?),
             None => Box::new(std::io::stdout()),
         };
-        let mut run = Run {
-            settings,
-            around,
-            attention: Attention::calibrated(calibration),
-            held: None,
-            out,
-            progress,
-            interrupted: Arc::default(),
-        };
+        let mut run = Run { lines: LineWriter::new(out), progress, interrupted: Arc::default() };
         for signal in [SIGINT, SIGTERM] {
             // A second signal kills, for a camera that blocks.
             signal_hook::flag::register_conditional_default(signal, Arc::clone(&run.interrupted))?;
@@ -88,16 +77,12 @@ impl Analyze {
         }
         if stand_alone {
             sources.insert(0, source);
-            let picture = |source: &mut Source, file: &PathBuf| source.open(file)?.items.collect();
+            let analyze = |source: &mut Source, file: &PathBuf| source.open(file)?.collect();
             std::thread::scope(|scope| {
-                run.pictures(workers::spread(scope, &files, sources, picture), &renders)
+                run.pictures(workers::spread(scope, &files, sources, analyze), &renders)
             })?;
         } else {
-            for (file, render) in files.iter().zip(&renders) {
-                if !run.file(source.open(file), render.as_deref())? {
-                    break;
-                }
-            }
+            run.files(&mut source, &files, &renders)?;
         }
         run.progress.finish()
     }
@@ -105,7 +90,7 @@ impl Analyze {
     /// Where each file's annotated copy goes.
     fn render_paths(&self, files: &[PathBuf]) -> Result<Vec<Option<PathBuf>>> {
         let Some(render) = &self.render else { return Ok(vec![None; files.len()]) };
-        if files.iter().any(|file| Kind::of(file) == Kind::Recording) {
+        if files.iter().any(|file| Kind::of(file) == Kind::JsonLines) {
             return Err(
                 anyhow!("--render needs pictures, and JSON Lines hold none").context(WrongCall)
             );
@@ -131,24 +116,8 @@ impl Analyze {
     }
 }
 
-/// Marks the failures after which no other input is worth trying.
-#[derive(Debug)]
-struct OutputFailed;
-
-impl std::fmt::Display for OutputFailed {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str("cannot write the output")
-    }
-}
-
 struct Run {
-    settings: Settings,
-    around: Surroundings,
-
-    attention: Attention,
-    /// The newest line. It waits, so that the last one of a video can end the open looks.
-    held: Option<Line>,
-    out: Box<dyn Write>,
+    lines: LineWriter,
     progress: Progress,
     interrupted: Arc<AtomicBool>,
 }
@@ -156,89 +125,77 @@ struct Run {
 impl Run {
     fn pictures(
         &mut self,
-        seen: impl Iterator<Item = Result<Vec<Perceived>>>,
+        analyzed: impl Iterator<Item = Result<Vec<AnalyzedFrame>>>,
         renders: &[Option<PathBuf>],
     ) -> Result<()> {
-        for (items, render) in seen.zip(renders) {
-            let frames = items
-                .map(|items| Frames { items: Box::new(items.into_iter().map(Ok)), rate: None });
-            if !self.file(frames, render.as_deref())? {
+        for (frames, render) in analyzed.zip(renders) {
+            let written = frames
+                .and_then(|frames| self.write(frames.into_iter().map(Ok), None, render.as_deref()));
+            self.lines.flush(Vec::new())?;
+            if !self.goes_on_after(written)? {
                 break;
             }
         }
         Ok(())
     }
 
-    /// Returns whether to go on with the next.
-    fn file(&mut self, frames: Result<Frames>, render: Option<&Path>) -> Result<bool> {
-        let result = frames.and_then(|frames| self.input(frames, render));
-        self.end_sequence()?;
-        match result {
-            Err(error) if error.is::<OutputFailed>() => return Err(error),
-            Err(error) => self.progress.failed(&error),
-            Ok(()) => {}
-        }
-        Ok(!self.is_interrupted())
-    }
-
-    fn input(&mut self, Frames { items, rate }: Frames, render: Option<&Path>) -> Result<()> {
-        let mut video =
-            render.zip(rate).map(|(path, rate)| VideoWriter::new(path, rate)).transpose()?;
-        for item in items {
-            match item {
-                _ if self.is_interrupted() => break,
-                Err(error) => self.progress.failed(&error),
-                Ok(Perceived { line, pixels }) => {
-                    let line = self.attend(line)?;
-                    if let Some((path, (frame, camera))) = render.zip(pixels) {
-                        let drawn =
-                            annotated(&frame, &camera, &line.report.faces, &self.around.targets)?;
-                        video
-                            .as_mut()
-                            .map_or_else(|| drawn.write(path), |video| video.write(&drawn))?;
-                    }
-                    self.emit(Some(line))?;
-                }
+    fn files(
+        &mut self,
+        source: &mut Source,
+        files: &[PathBuf],
+        renders: &[Option<PathBuf>],
+    ) -> Result<()> {
+        for (file, render) in files.iter().zip(renders) {
+            let written = source.open(file).and_then(|mut frames| {
+                let rate = frames.rate;
+                let written = self.write(&mut frames, rate, render.as_deref());
+                self.lines.flush(frames.end()).and(written)
+            });
+            if !self.goes_on_after(written)? {
+                break;
             }
         }
         Ok(())
     }
 
-    fn attend(&mut self, mut line: Line) -> Result<Line> {
-        // A recording may hold several videos.
-        if self
-            .held
-            .as_ref()
-            .is_some_and(|held| held.source != line.source || line.frame == Some(0))
-        {
-            self.end_sequence()?;
+    /// One input's failure is reported and does not stop the others, unless the output has failed.
+    fn goes_on_after(&mut self, written: Result<()>) -> Result<bool> {
+        match written {
+            Err(error) if error.is::<OutputFailed>() => return Err(error),
+            Err(error) => self.progress.failed(&error),
+            Ok(()) => {}
         }
-        let FrameReport { time, faces, .. } = line.report;
-        line.report = match line.still {
-            true => self.attention.picture(faces, &self.around, &self.settings),
-            false => self.attention.update(time, faces, &self.around, &self.settings),
-        };
-        Ok(line)
+        Ok(!self.interrupted.load(Ordering::Relaxed))
     }
 
-    fn end_sequence(&mut self) -> Result<()> {
-        let mut ends = self.attention.start_over();
-        if let Some(last) = &mut self.held {
-            last.report.events.append(&mut ends);
-        }
-        self.emit(None)
-    }
-
-    /// Writes the line that was held, and holds the next.
-    fn emit(&mut self, next: Option<Line>) -> Result<()> {
-        if let Some(line) = std::mem::replace(&mut self.held, next) {
-            writeln!(self.out, "{}", serde_json::to_string(&line)?).context(OutputFailed)?;
-            self.progress.frame_done();
+    fn write(
+        &mut self,
+        frames: impl Iterator<Item = Result<AnalyzedFrame>>,
+        rate: Option<f64>,
+        render: Option<&Path>,
+    ) -> Result<()> {
+        let mut video =
+            render.zip(rate).map(|(path, rate)| VideoWriter::new(path, rate)).transpose()?;
+        for frame in frames {
+            let written = match frame {
+                Ok(AnalyzedFrame { origin, decision, targets, image, earlier_ends }) => {
+                    self.lines.flush(earlier_ends)?;
+                    if let Some((path, image)) = render.zip(image) {
+                        let drawn =
+                            annotated(&image.frame, &image.camera, &decision.faces, &targets)?;
+                        video
+                            .as_mut()
+                            .map_or_else(|| drawn.write(path), |video| video.write(&drawn))?;
+                    }
+                    self.progress.frame_done();
+                    self.lines.push(origin, decision)
+                }
+                Err(error) => Err(error),
+            };
+            if !self.goes_on_after(written)? {
+                break;
+            }
         }
         Ok(())
-    }
-
-    fn is_interrupted(&self) -> bool {
-        self.interrupted.load(Ordering::Relaxed)
     }
 }

@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
-use prap_gaze::attention::Attention;
-use prap_gaze::stopwatch::Stage;
+use prap_gaze::support::stopwatch::Stage;
 use serde::Serialize;
 
 use crate::inputs::{Kind, expand};
@@ -83,25 +82,22 @@ impl Bench {
     }
 
     fn measure(&self) -> Result<Figures> {
-        let files = expand(&self.input.clone().map_or_else(prap_gaze::assets::demo_clip, Ok)?)?;
-        if Kind::of(&files[0]) == Kind::Recording {
+        let files =
+            expand(&self.input.clone().map_or_else(prap_gaze::support::assets::demo_clip, Ok)?)?;
+        if Kind::of(&files[0]) == Kind::JsonLines {
             return Err(
                 anyhow!("bench needs pictures, and JSON Lines hold none").context(WrongCall)
             );
         }
-        let settings = self.options.settings()?;
-        let (around, started) =
-            (Options::surroundings(self.targets.as_deref(), &settings)?, Instant::now());
-        let mut source = Source::for_inputs(&files, &self.options, &self.topics, &settings)?;
+        let setup = self.options.setup(self.targets.as_deref(), &self.topics)?;
+        let started = Instant::now();
+        let mut source = Source::for_inputs(&files, &self.options, setup)?;
         let (loading_ms, mut last) = (started.elapsed().as_secs_f64() * 1e3, Instant::now());
         // For each frame, the time of each stage and the whole time.
         let (mut laps, mut faces) = (Vec::new(), 0);
         'files: for file in &files {
-            let mut attention = Attention::default();
-            for frame in source.open(file)?.items {
-                let report = frame?.line.report;
-                faces +=
-                    attention.update(report.time, report.faces, &around, &settings).faces.len();
+            for frame in source.open(file)? {
+                faces += frame?.decision.faces.len();
                 laps.push((
                     Stage::ALL.map(|(stage, _)| stage.take()),
                     std::mem::replace(&mut last, Instant::now()).elapsed(),

@@ -1,7 +1,8 @@
 //! `prap-gaze calibrate`.
 
 use anyhow::{Result, ensure};
-use prap_gaze::gaze::{Calibration, CalibrationStore, KnownLook};
+use prap_gaze::attention::{Calibration, CalibrationLook};
+use prap_gaze::io::CalibrationStore;
 
 use crate::looks::{Looks, Wanted};
 use crate::source::Source;
@@ -20,7 +21,7 @@ pub struct Calibrate {
 impl Calibrate {
     pub fn run(self) -> Result<()> {
         let settings = self.looks.options.settings()?;
-        let (wanted, mut source) = self.looks.open(&settings)?;
+        let (wanted, mut source) = self.looks.open()?;
         let store = CalibrationStore::new(&settings)?;
 
         let mut looks = Vec::new();
@@ -50,12 +51,17 @@ impl Calibrate {
         Ok(())
     }
 
-    fn measure(&self, wanted: &Wanted, source: &mut Source, weights: u32) -> Result<KnownLook> {
+    fn measure(
+        &self,
+        wanted: &Wanted,
+        source: &mut Source,
+        weights: u32,
+    ) -> Result<CalibrationLook> {
         let mut frames = Vec::new();
         self.looks.each_frame(wanted, source, |_, face, _| {
             frames.push((face.clone(), wanted.point));
             Ok(())
         })?;
-        KnownLook::from_frames(&frames, weights)
+        CalibrationLook::from_frames(&frames, weights)
     }
 }

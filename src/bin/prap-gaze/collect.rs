@@ -4,9 +4,9 @@ use std::fs::File;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-
-use prap_gaze::camera::{Frame, Tone, View};
-use prap_gaze::network::Angles;
+use prap_gaze::camera::{Frame, Tone};
+use prap_gaze::geometry::{Angles, View};
+use prap_gaze::pipeline::ProcessedImage;
 use serde::Serialize;
 
 use crate::looks::Looks;
@@ -39,7 +39,7 @@ struct Row<'a>(String, &'a str, &'a str, f64, f64, f64);
 
 impl Collect {
     pub fn run(self) -> Result<()> {
-        let (wanted, mut source) = self.looks.open(&self.looks.options.settings()?)?;
+        let (wanted, mut source) = self.looks.open()?;
         let mut labels =
             self.labels().with_context(|| format!("cannot add to {}", self.dataset.display()))?;
         let names = (0..).map(|number| format!("images/{number:06}.png"));
@@ -47,8 +47,9 @@ impl Collect {
         for look in &wanted {
             let mut last = f64::MIN;
             self.looks
-                .each_frame(look, &mut source, |time, face, pixels| {
-                    let (frame, camera) = pixels.context("JSON Lines hold no pictures")?;
+                .each_frame(look, &mut source, |time, face, image| {
+                    let ProcessedImage { frame, camera, .. } =
+                        image.context("JSON Lines hold no pictures")?;
                     if face.eyes_closed || (time - last).abs() < self.every - 1e-4 {
                         return Ok(());
                     }

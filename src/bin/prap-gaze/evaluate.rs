@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use prap_gaze::camera::{Camera, CameraSource};
-use prap_gaze::dataset::{Dataset, Entry, Purpose, Selection};
-use prap_gaze::evaluation::{Metrics, Outcome, write_plots};
-use prap_gaze::perception::Perception;
+use prap_gaze::pipeline::Perception;
+use prap_gaze::research::dataset::{Dataset, Entry, Purpose, Selection};
+use prap_gaze::research::evaluation::{Metrics, Outcome, write_plots};
 use prap_gaze::settings::Settings;
 
 use crate::inputs::{create, refuse_overwriting};
-use crate::options::{NO_CAMERA, Options, warn_of_assumption};
+use crate::options::{NO_CAMERA, Options, assumed_camera};
 use crate::progress::Progress;
 use crate::workers;
 
@@ -20,11 +20,28 @@ pub struct Evaluate {
     /// A folder with labels.csv, or ETH-XGaze, MPIIFaceGaze, Gaze360 or Columbia Gaze
     dataset: PathBuf,
     #[command(flatten)]
-    selection: Selection,
+    selection: SelectionOptions,
     #[command(flatten)]
     report: Report,
     #[command(flatten)]
     options: Options,
+}
+
+/// Which part of a data set is wanted.
+#[derive(Clone, clap::Args)]
+pub struct SelectionOptions {
+    /// Only this split. By default, evaluate takes a publisher's test split and train all but that
+    #[arg(long, value_name = "NAME")]
+    pub split: Option<String>,
+    /// Only these people, between commas
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    people: Vec<String>,
+}
+
+impl From<SelectionOptions> for Selection {
+    fn from(SelectionOptions { split, people }: SelectionOptions) -> Self {
+        Self { split, people }
+    }
 }
 
 /// What is written beside the figures.
@@ -49,7 +66,7 @@ impl Evaluate {
         let read = ["camera.yaml", "labels.csv"].map(|name| self.dataset.join(name));
         refuse_overwriting(self.report.output.iter().chain(&self.report.predictions), read.iter())?;
         let settings = self.options.settings()?;
-        let dataset = open(&self.dataset, &self.selection, Purpose::Testing, &self.options)?;
+        let dataset = open(&self.dataset, &self.selection.into(), Purpose::Testing, &self.options)?;
         let mut progress = Progress::start();
         self.report.write(&measure(&dataset, dataset.entries.iter(), &settings, &mut progress)?)?;
         progress.finish()
@@ -69,8 +86,11 @@ pub fn open(
         false => options.camera(&options.settings()?)?,
     };
     let dataset = Dataset::open(folder, selection, purpose, camera.clone())?;
-    if !given && dataset.has_pictures_without_camera() {
-        warn_of_assumption(NO_CAMERA, &camera);
+    if let CameraSource::FieldOfView(degrees) = camera
+        && !given
+        && dataset.has_pictures_without_camera()
+    {
+        eprintln!("{}", assumed_camera(NO_CAMERA, degrees));
     }
     Ok(dataset)
 }

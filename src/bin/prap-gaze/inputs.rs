@@ -13,7 +13,7 @@ use crate::options::WrongCall;
 pub enum Kind {
     Picture,
     /// JSON Lines that `analyze` wrote.
-    Recording,
+    JsonLines,
     /// A rosbag2 recording: an MCAP file, or its folder.
     Bag,
     /// Or a camera.
@@ -26,7 +26,7 @@ impl Kind {
             // The last two, so that they are refused by name and not passed over in a folder.
             "jpg" | "jpeg" | "png" | "bmp" | "tif" | "tiff" | "webp" | "pgm" | "ppm" | "heic"
             | "avif" => Self::Picture,
-            "jsonl" | "ndjson" | "json" => Self::Recording,
+            "jsonl" | "ndjson" | "json" => Self::JsonLines,
             "mcap" => Self::Bag,
             _ if path.join("metadata.yaml").is_file() => Self::Bag,
             _ => Self::Video,

@@ -5,13 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use nalgebra::Point3;
-use prap_gaze::attention::Surroundings;
-use prap_gaze::camera::{Camera, Frame};
-use prap_gaze::report::FaceReport;
-use prap_gaze::settings::Settings;
+use prap_gaze::attention::{FaceMeasurement, Scene};
+use prap_gaze::pipeline::ProcessedImage;
 
 use crate::options::{Options, WrongCall};
-use crate::source::{BagTopics, Perceived, Source};
+use crate::source::{AnalyzedFrame, BagTopics, Source};
 
 #[derive(clap::Args)]
 pub struct Looks {
@@ -48,21 +46,19 @@ impl Wanted<'_> {
 }
 
 impl Looks {
-    pub fn open(&self, settings: &Settings) -> Result<(Vec<Wanted<'_>>, Source)> {
-        let around = Options::surroundings(self.targets.as_deref(), settings)?;
-        let wanted = self.wanted(&around).context(WrongCall)?;
-        let source = Source::for_inputs(
-            wanted.iter().map(|look| look.file),
-            &self.options,
-            &self.topics,
-            settings,
-        )?;
+    pub fn open(&self) -> Result<(Vec<Wanted<'_>>, Source)> {
+        let mut setup = self.options.setup(self.targets.as_deref(), &self.topics)?;
+        let scene = Scene::without_tf(setup.targets.targets.clone(), &setup.settings);
+        let wanted = self.wanted(&scene).context(WrongCall)?;
+        // A guessed field of view must not put the face too near.
+        setup.settings.min_distance = 0.0;
+        let source = Source::for_inputs(wanted.iter().map(|look| look.file), &self.options, setup)?;
         Ok((wanted, source))
     }
 
-    fn wanted<'a>(&'a self, around: &Surroundings) -> Result<Vec<Wanted<'a>>> {
+    fn wanted<'a>(&'a self, scene: &Scene) -> Result<Vec<Wanted<'a>>> {
         let look = |file: &'a String, span, target: &'a String| {
-            let point = around.point_named(target).or_else(|unknown| {
+            let point = scene.point_named(target).or_else(|unknown| {
                 let numbers: Result<Vec<f64>, _> =
                     target.split(',').map(|part| part.trim().parse()).collect();
                 numbers
@@ -89,20 +85,21 @@ impl Looks {
         &self,
         wanted: &Wanted,
         source: &mut Source,
-        mut take: impl FnMut(f64, &FaceReport, Option<&(Frame, Camera)>) -> Result<()>,
+        mut take: impl FnMut(f64, &FaceMeasurement, Option<&ProcessedImage>) -> Result<()>,
     ) -> Result<()> {
         let mut seen = false;
-        for frame in source.open(wanted.file)?.items {
-            let Perceived { line, pixels } = frame?;
-            let mut report = line.report;
-            if report.time > *wanted.span.end() {
+        for frame in source.open(wanted.file)? {
+            let AnalyzedFrame { mut decision, image, .. } = frame?;
+            if decision.time > *wanted.span.end() {
                 break;
             }
-            report.faces.retain(|face| self.face.as_ref().is_none_or(|id| face.id == *id));
-            match report.faces.as_slice() {
-                _ if !wanted.span.contains(&report.time) => continue,
+            decision
+                .faces
+                .retain(|face| self.face.as_ref().is_none_or(|id| face.measured.id == *id));
+            match decision.faces.as_slice() {
+                _ if !wanted.span.contains(&decision.time) => continue,
                 [] => continue,
-                [face] => take(report.time, face, pixels.as_ref())?,
+                [face] => take(decision.time, &face.measured, image.as_ref())?,
                 several => bail!("{} faces are in view: choose one with --face", several.len()),
             }
             seen = true;

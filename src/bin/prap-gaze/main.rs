@@ -6,6 +6,7 @@ mod calibrate;
 mod collect;
 mod evaluate;
 mod inputs;
+mod line_writer;
 mod looks;
 mod options;
 mod progress;

@@ -3,9 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use prap_gaze::attention::{Surroundings, TargetFile};
+use prap_gaze::attention::TargetFile;
 use prap_gaze::camera::{Camera, CameraSource};
 use prap_gaze::settings::{Parameter, Settings, parse_change, read_parameter_file};
+
+use crate::source::{BagTopics, Setup};
 
 /// Marks an error in how the program was called, for exit status 2.
 #[derive(Debug)]
@@ -54,14 +56,17 @@ impl Options {
         })
     }
 
-    /// With the targets of this file, or else of `targets_file`.
-    pub fn surroundings(targets: Option<&Path>, settings: &Settings) -> Result<Surroundings> {
+    /// With the targets of this file, or else of `targets_file`. Only the node has tf, so whatever
+    /// needs it is refused or left out.
+    pub fn setup(&self, targets: Option<&Path>, topics: &BagTopics) -> Result<Setup> {
+        let mut settings = self.settings()?;
         let path = targets.unwrap_or(settings.targets_file.as_ref());
-        let TargetFile { frame, targets } = TargetFile::read(path)?;
+        let targets = TargetFile::read(path)?;
         ensure!(
-            frame.is_empty(),
-            "{} has targets in the frame {frame:?}, but only the node reads tf",
-            path.display()
+            targets.frame.is_empty(),
+            "{} has targets in the frame {:?}, but only the node reads tf",
+            path.display(),
+            targets.frame
         );
         for (name, part) in settings.robot_parts.iter().filter(|(_, part)| !part.frame.is_empty()) {
             eprintln!(
@@ -69,7 +74,9 @@ impl Options {
                 part.frame
             );
         }
-        Ok(Surroundings::without_tf(targets, settings))
+        settings.robot_parts.retain(|_, part| part.frame.is_empty());
+        settings.fixed_frame.clear();
+        Ok(Setup { settings, targets, calibration: Default::default(), topics: topics.clone() })
     }
 
     pub fn camera(&self, settings: &Settings) -> Result<CameraSource> {
@@ -86,8 +93,6 @@ impl Options {
 
 pub const NO_CAMERA: &str = "no --camera or --fov";
 
-pub fn warn_of_assumption(cause: &str, camera: &CameraSource) {
-    if let CameraSource::FieldOfView(degrees) = camera {
-        eprintln!("{cause}: assuming a field of view of {degrees}°");
-    }
+pub fn assumed_camera(cause: &str, fov_deg: f64) -> String {
+    format!("{cause}: assuming a field of view of {fov_deg}°")
 }

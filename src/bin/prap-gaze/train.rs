@@ -3,13 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use prap_gaze::dataset::{Dataset, Purpose, Selection};
-use prap_gaze::evaluation::Outcome;
-
+use prap_gaze::research::dataset::{Dataset, Purpose, Selection};
+use prap_gaze::research::evaluation::Outcome;
+use prap_gaze::research::train::{Job, portraits};
 use prap_gaze::settings::Settings;
-use prap_gaze::train::{Job, portraits};
 
-use crate::evaluate::{Report, measure, open};
+use crate::evaluate::{Report, SelectionOptions, measure, open};
 use crate::options::{Options, WrongCall};
 use crate::progress::Progress;
 
@@ -18,7 +17,7 @@ pub struct Train {
     #[command(flatten)]
     job: Job,
     #[command(flatten)]
-    selection: Selection,
+    selection: SelectionOptions,
     /// Train once without each person, and test on that person
     #[arg(long)]
     leave_one_out: bool,
@@ -36,7 +35,7 @@ impl Train {
             return Err(anyhow!("--leave-one-out needs a data set").context(WrongCall));
         }
         let training = (!job.has_material())
-            .then(|| open(&job.data, &self.selection, Purpose::Training, options))
+            .then(|| open(&job.data, &self.selection.clone().into(), Purpose::Training, options))
             .transpose()?;
         if let Some(dataset) = training.as_ref().filter(|_| self.leave_one_out) {
             return self.leave_each_out(dataset);

@@ -1,0 +1,114 @@
+//! Waits until somebody picks one of the offered objects.
+
+use std::collections::HashMap;
+
+use super::Cameras;
+use crate::attention::{Event, EventKind, FaceDecision, LatestFrame, Target};
+use crate::settings::Settings;
+
+/// Seconds for which targets that were sent just before the request may still be on their way.
+const TARGETS_DUE: f64 = 1.0;
+
+pub struct PickRequest {
+    /// Only this face may pick. Empty for anybody.
+    pub face: String,
+    /// Only these may be picked. Empty for any target.
+    pub targets: Vec<String>,
+    /// On the clock of the images' arrival.
+    pub deadline: f64,
+    pub end_if_ambiguous: bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum PickProgress {
+    Waiting,
+    /// The target's pose is that of the camera's latest frame.
+    Picked {
+        face: String,
+        probability: f64,
+        target: Target,
+        camera: usize,
+    },
+    Ambiguous,
+    TimedOut(String),
+    Failed(String),
+}
+
+pub struct PickWait {
+    request: PickRequest,
+    /// The time of each camera's first frame since the request.
+    first_frames: HashMap<usize, f64>,
+    has_had_targets: bool,
+    /// The last ambiguous look, with only the offered objects as its candidates.
+    pub ambiguity: Option<Event>,
+}
+
+impl PickWait {
+    pub fn new(request: PickRequest) -> Self {
+        Self { request, first_frames: HashMap::new(), has_had_targets: false, ambiguity: None }
+    }
+
+    /// `new_frame` is the camera whose latest frame has not been shown to this yet.
+    pub fn step(
+        &mut self,
+        cameras: &Cameras,
+        new_frame: Option<usize>,
+        clock: f64,
+        settings: &Settings,
+    ) -> PickProgress {
+        let progress = new_frame.map_or(PickProgress::Waiting, |camera| {
+            self.see_frame(cameras.latest(camera), camera, settings)
+        });
+        if progress != PickProgress::Waiting || clock < self.request.deadline {
+            return progress;
+        }
+        let cause =
+            if cameras.any_is_live() { "nothing was picked in time" } else { "no images arrive" };
+        PickProgress::TimedOut(cause.into())
+    }
+
+    pub fn offers(&self, name: &String) -> bool {
+        self.request.targets.is_empty() || self.request.targets.contains(name)
+    }
+
+    pub fn may_pick(&self, face: &FaceDecision) -> bool {
+        self.request.face.is_empty() || face.measured.id == self.request.face
+    }
+
+    fn see_frame(
+        &mut self,
+        frame: &LatestFrame,
+        camera: usize,
+        settings: &Settings,
+    ) -> PickProgress {
+        let (time, targets) = (frame.decision.time, &frame.scene.targets);
+        let first_frame = self.first_frames.get(&camera).map_or(time, |first| first.min(time));
+        self.first_frames.insert(camera, first_frame);
+        let waited = time - first_frame;
+        self.has_had_targets |= targets.iter().any(|target| self.offers(&target.name));
+        if !self.has_had_targets && waited > TARGETS_DUE && !self.request.targets.is_empty() {
+            return PickProgress::Failed(format!("none of {:?} is a target", self.request.targets));
+        }
+
+        // A look that was decided before the request counts once it has lasted another dwell.
+        let counts = |event: &Event| event.time >= first_frame || waited >= settings.pick_dwell;
+        let faces = frame.decision.faces.iter().filter(|face| self.may_pick(face));
+        let outcomes: Vec<_> =
+            faces.filter_map(|face| face.outcome.clone()).filter(counts).collect();
+        for mut event in outcomes {
+            let picked = event.target.as_ref().filter(|name| self.offers(name));
+            if let Some(target) = picked.and_then(|name| targets.named(name).ok()) {
+                let Event { face, probability, .. } = event;
+                return PickProgress::Picked { face, probability, target: target.clone(), camera };
+            }
+            event.candidates.retain(|name| self.offers(name));
+            if event.kind == EventKind::PickAmbiguous && !event.candidates.is_empty() {
+                self.ambiguity = Some(event);
+            }
+        }
+        match self.ambiguity.is_some() && self.request.end_if_ambiguous {
+            true => PickProgress::Ambiguous,
+            false => PickProgress::Waiting,
+        }
+    }
+}

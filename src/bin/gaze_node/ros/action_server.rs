@@ -1,0 +1,122 @@
+//! The server side of ROS's action protocol, on plain services and topics.
+//!
+//! r2r 0.9.7's own server never expires a goal, and leaves a cancelled one "canceling" for ever.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use r2r::action_msgs::msg::{GoalInfo, GoalStatus, GoalStatusArray};
+use r2r::action_msgs::srv::CancelGoal;
+use r2r::{Node, Publisher, QosProfile, ServiceRequest, WrappedActionTypeSupport as Action};
+
+use super::goals::{Goal, Goals, State};
+use super::requests::Requests;
+use super::stamp;
+
+type ResultOf<T> = <<T as Task>::Action as Action>::Result;
+
+pub enum Step<T: Task> {
+    Going(Option<<T::Action as Action>::Feedback>),
+    Succeeded(ResultOf<T>),
+    Aborted(ResultOf<T>),
+}
+
+/// The work on one goal.
+pub trait Task: Sized {
+    type Action: Action + 'static;
+    /// What the task may read and change.
+    type Context<'a>;
+
+    fn start(goal: <Self::Action as Action>::Goal, context: &Self::Context<'_>) -> Self;
+    fn step(&mut self, context: &mut Self::Context<'_>) -> Step<Self>;
+    /// The result of a goal that is cancelled, or else cut short because the node stops.
+    fn interrupted(&self, canceled: bool) -> ResultOf<Self>;
+}
+
+pub struct ActionServer<T: Task> {
+    goal_requests: Requests<<T::Action as Action>::SendGoal>,
+    result_requests: Requests<<T::Action as Action>::GetResult>,
+    cancel_requests: Requests<CancelGoal::Service>,
+    feedback: Publisher<<T::Action as Action>::FeedbackMessage>,
+    status: Publisher<GoalStatusArray>,
+    published: Vec<GoalStatus>,
+    goals: Goals<T, ResultOf<T>>,
+    /// The requests for results whose goals are still active.
+    waiting: Vec<ServiceRequest<<T::Action as Action>::GetResult>>,
+}
+
+impl<T: Task> ActionServer<T> {
+    /// `name` is a full name, after remapping.
+    pub fn new(node: &mut Node, name: &str) -> Result<Self> {
+        let part = |part: &str| format!("{name}/_action/{part}");
+        let latched = QosProfile::default().keep_last(1).transient_local();
+        Ok(Self {
+            goal_requests: Requests::new(node, &part("send_goal"))?,
+            result_requests: Requests::new(node, &part("get_result"))?,
+            cancel_requests: Requests::new(node, &part("cancel_goal"))?,
+            feedback: node.create_publisher(&part("feedback"), QosProfile::default())?,
+            status: node.create_publisher(&part("status"), latched)?,
+            published: Vec::new(),
+            goals: Goals(Vec::new()),
+            waiting: Vec::new(),
+        })
+    }
+
+    /// Steps every active goal, and answers the requests that have arrived. While the node is
+    /// `stopping`, active goals are aborted and new ones refused.
+    pub fn serve(
+        &mut self,
+        context: &mut T::Context<'_>,
+        clock: f64,
+        stopping: bool,
+    ) -> Result<()> {
+        for goal in &mut self.goals.0 {
+            let State::Active(task) = &mut goal.state else { continue };
+            let step =
+                if stopping { Step::Aborted(task.interrupted(false)) } else { task.step(context) };
+            match step {
+                Step::Going(None) => {}
+                Step::Going(Some(feedback)) => {
+                    let id = goal.info.goal_id.clone();
+                    self.feedback.publish(&T::Action::make_feedback_msg(id, feedback))?;
+                }
+                Step::Succeeded(result) => goal.end(GoalStatus::STATUS_SUCCEEDED as i8, result),
+                Step::Aborted(result) => goal.end(GoalStatus::STATUS_ABORTED as i8, result),
+            }
+        }
+        self.goal_requests.answer(|request| {
+            let (goal_id, goal) = T::Action::destructure_goal_request_msg(request.clone());
+            let info = GoalInfo { goal_id, stamp: stamp::time(clock) };
+            let accepted = !stopping && self.goals.accept(info, || T::start(goal, context));
+            T::Action::make_goal_response_msg(accepted, stamp::time(clock))
+        });
+        self.cancel_requests
+            .answer(|request| self.goals.cancel(&request.goal_info, |task| task.interrupted(true)));
+        self.give_results();
+        self.goals.expire(Instant::now());
+
+        let status_list: Vec<_> = self.goals.0.iter().map(Goal::status).collect();
+        if status_list != self.published {
+            self.published.clone_from(&status_list);
+            self.status.publish(&GoalStatusArray { status_list })?;
+        }
+        Ok(())
+    }
+
+    fn give_results(&mut self) {
+        let arrived = std::iter::from_fn(|| self.result_requests.take());
+        for request in std::mem::take(&mut self.waiting).into_iter().chain(arrived) {
+            let id = T::Action::destructure_result_request_msg(request.message.clone());
+            let goal = self.goals.0.iter().find(|goal| goal.info.goal_id == id);
+            let (status, result) = match goal.map(|goal| &goal.state) {
+                Some(State::Active(_)) => {
+                    self.waiting.push(request);
+                    continue;
+                }
+                Some(State::Over { status, result, .. }) => (*status, result.clone()),
+                None => (GoalStatus::STATUS_UNKNOWN as i8, Default::default()),
+            };
+            Requests::respond(request, T::Action::make_result_response_msg(status, result));
+        }
+    }
+}

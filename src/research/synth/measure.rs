@@ -1,0 +1,76 @@
+//! Runs the face models on a portrait. It is the only part of the renderer that needs them.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use nalgebra::Vector3;
+
+use super::iris_model::IrisFinder;
+use super::portrait_fit::{MEAN_HEAD_SIDE, Measurement};
+use super::{Head, HeadModel, Scene, Texture, Vec3, Viewpoint, render};
+use crate::camera::encoding::RawImage;
+use crate::camera::{Camera, Frame};
+use crate::faces::detector::{Detector, Window};
+use crate::faces::landmarks::{Landmarker, Landmarks, detection_view};
+use crate::geometry::View;
+
+/// Portraits are taken as orthographic; this field of view is near enough to that.
+const FIELD_OF_VIEW_DEG: f64 = 2.0;
+
+pub struct Measurer {
+    detector: Detector,
+    landmarker: Landmarker,
+    iris: IrisFinder,
+}
+
+impl Measurer {
+    pub fn load() -> Result<Self> {
+        Ok(Self {
+            detector: Detector::load()?,
+            landmarker: Landmarker::load()?,
+            iris: IrisFinder::load()?,
+        })
+    }
+
+    pub fn measure(&mut self, portrait: &Texture) -> Result<Measurement> {
+        let frame = &portrait.to_frame()?;
+        let camera = Camera::with_field_of_view(frame.size(), FIELD_OF_VIEW_DEG);
+        let faces = self.detector.detect(frame, Window::covering(frame.size(), f64::MAX)[0], 0)?;
+        let view = detection_view(faces.first().context("no face is found")?, &camera)?;
+        let face =
+            self.landmarker.find(frame, &camera, &view)?.context("no landmarks are found")?;
+        let [right, left] =
+            [0, 1].map(|side| self.iris.find(frame, &camera, &face.landmarks, side));
+        Ok(Measurement { landmarks: in_pixels(&face.landmarks, &camera), eyes: [right?, left?] })
+    }
+
+    pub fn mean_head(&mut self, model: &HeadModel) -> Result<Measurement> {
+        let (head, size) = (Head::average(model), [MEAN_HEAD_SIDE; 2]);
+        let focal = Camera::with_field_of_view(size, FIELD_OF_VIEW_DEG).focal();
+        // At this distance a pixel is a millimetre.
+        let position = Vec3::z() * (focal as f32 + head.origin().z);
+        let view = View::toward(&-Vector3::z(), &Vector3::x(), focal, size);
+        self.measure(&render(model, &head, &Scene::plain(position), &Viewpoint { position, view }))
+    }
+}
+
+impl Texture {
+    pub fn to_frame(&self) -> Result<Frame> {
+        let (size, data) = ([self.width as u32, self.height as u32], Arc::new(self.bgr.clone()));
+        Frame::new(&RawImage {
+            encoding: "bgr8".into(),
+            size,
+            step: 3 * size[0],
+            big_endian: false,
+            data,
+        })
+    }
+}
+
+fn in_pixels(landmarks: &Landmarks, camera: &Camera) -> Vec<Vec3> {
+    let [cx, cy] = camera.centre();
+    let pixel = |p: &Vector3<f64>| {
+        Vector3::new(p.x / p.z, p.y / p.z, p.z - 1.0) * camera.focal() + Vector3::new(cx, cy, 0.0)
+    };
+    landmarks.0.iter().map(|point| pixel(point).cast()).collect()
+}

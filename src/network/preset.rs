@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Normalization;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Preset {
     /// The paper's size, with a ResNet-18 backbone. Needs a GPU to be of use.

@@ -2,6 +2,8 @@
 //! on a GPU machine that has only PyTorch.
 
 mod check;
+#[path = "../shared/training_arguments.rs"]
+mod training_arguments;
 
 use std::process::ExitCode;
 
@@ -16,14 +18,16 @@ enum Command {
     /// Fetch the ImageNet backbones now, to train without a network later
     Fetch,
     /// Train on renders, as prap-gaze train does
-    Train(prap_gaze::research::train::Job),
+    Train(training_arguments::TrainingArguments),
 }
 
 fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Check(check) => check.run(),
         Command::Fetch => prap_gaze::research::train::fetch_backbones(),
-        Command::Train(job) => job.on_renders().map(|path| eprintln!("wrote {}", path.display())),
+        Command::Train(arguments) => {
+            arguments.job().on_renders().map(|path| eprintln!("wrote {}", path.display()))
+        }
     };
     let Err(error) = result else { return ExitCode::SUCCESS };
     eprintln!("error: {error:#}");

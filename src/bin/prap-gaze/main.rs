@@ -13,6 +13,9 @@ mod progress;
 mod source;
 #[cfg(feature = "train")]
 mod train;
+#[cfg(feature = "train")]
+#[path = "../shared/training_arguments.rs"]
+mod training_arguments;
 mod workers;
 
 use std::process::ExitCode;

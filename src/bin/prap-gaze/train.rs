@@ -5,17 +5,18 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use prap_gaze::research::dataset::{Dataset, Purpose, Selection};
 use prap_gaze::research::evaluation::Outcome;
-use prap_gaze::research::train::{Job, portraits};
+use prap_gaze::research::train::portraits;
 use prap_gaze::settings::Settings;
 
 use crate::evaluate::{Report, SelectionOptions, measure, open};
 use crate::options::{Options, WrongCall};
 use crate::progress::Progress;
+use crate::training_arguments::TrainingArguments;
 
 #[derive(clap::Args)]
 pub struct Train {
     #[command(flatten)]
-    job: Job,
+    training: TrainingArguments,
     #[command(flatten)]
     selection: SelectionOptions,
     /// Train once without each person, and test on that person
@@ -30,7 +31,7 @@ pub struct Train {
 
 impl Train {
     pub fn run(self) -> Result<()> {
-        let Self { job, options, .. } = &self;
+        let (job, options) = (self.training.job(), &self.options);
         if job.has_material() && self.leave_one_out {
             return Err(anyhow!("--leave-one-out needs a data set").context(WrongCall));
         }
@@ -61,7 +62,7 @@ impl Train {
     fn test_set(&self, folder: &Path, training: Option<&Dataset>) -> Result<(String, Dataset)> {
         let whole =
             folder.canonicalize().with_context(|| format!("cannot use {}", folder.display()))?;
-        let same = whole == self.job.data.canonicalize()?;
+        let same = whole == self.training.job().data.canonicalize()?;
         let selection = Selection { split: same.then(|| "test".into()), people: Vec::new() };
         let dataset = open(folder, &selection, Purpose::Testing, &self.options)?;
         if same && training.is_some() && self.selection.split.as_deref() == Some("test") {
@@ -81,7 +82,8 @@ impl Train {
         );
         for person in people {
             eprintln!("leaving out {person}");
-            let settings = self.settings(&self.job.on_dataset(dataset, Some(&person))?)?;
+            let settings =
+                self.settings(&self.training.job().on_dataset(dataset, Some(&person))?)?;
             let theirs = dataset.entries.iter().filter(|entry| entry.person == person);
             outcomes.extend(measure(dataset, theirs, &settings, &mut progress)?);
         }
@@ -90,13 +92,14 @@ impl Train {
     }
 
     fn settings(&self, weights: &Path) -> Result<Settings> {
-        let (model, device) = (weights.to_string_lossy().into(), self.job.device.to_string());
+        let (model, device) =
+            (weights.to_string_lossy().into(), self.training.job().device.to_string());
         Ok(Settings { model, device, ..self.options.settings()? })
     }
 
     /// Prints the table, and writes all else into a folder of the output's.
     fn report(&self, name: &str, outcomes: &[Outcome], with_predictions: bool) -> Result<()> {
-        let folder = self.job.output.join(name);
+        let folder = self.training.job().output.join(name);
         std::fs::create_dir_all(&folder)?;
         let report = Report {
             json: false,

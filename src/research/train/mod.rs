@@ -20,24 +20,20 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-pub use recipe::{Method, Recipe, Wishes};
+pub use recipe::{Method, Recipe, TrainingOptions};
 pub use start::fetch_backbones;
 use trainer::Trainer;
 
 use crate::settings::DeviceChoice;
 
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, Debug)]
 pub struct Job {
-    /// The material to render, which has ict-facekit/, or a data set
+    /// The material to render, or a data set.
     pub data: PathBuf,
-    /// The folder for pictures, checkpoint, curve and weights. A run that was cut resumes from it
-    #[arg(long)]
+    /// The folder for pictures, checkpoint, curve and weights. A run that was cut resumes from it.
     pub output: PathBuf,
-    /// auto, cpu, cuda or cuda:N
-    #[arg(long, default_value = "auto")]
     pub device: DeviceChoice,
-    #[command(flatten)]
-    pub wishes: Wishes,
+    pub options: TrainingOptions,
 }
 
 impl Job {
@@ -80,7 +76,7 @@ impl Job {
 
     fn trainer(&self, folder: &Path, faces: Option<u32>) -> Result<Trainer> {
         let device = self.device.in_torch()?;
-        let recipe = Recipe::new(&self.wishes, device, faces)?;
+        let recipe = Recipe::new(&self.options, device, faces)?;
         std::fs::create_dir_all(folder)
             .with_context(|| format!("cannot create {}", folder.display()))?;
         Trainer::resume_or_start(recipe, folder, device)

@@ -8,71 +8,38 @@ use tch::Device;
 
 use crate::network::Preset;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Method {
-    /// Muon, a falling rate and augmented pictures
+    /// Muon, a falling rate and augmented pictures.
     #[default]
     Standard,
-    /// The same at a low rate, with batch norm's statistics kept
+    /// The same at a low rate, with batch norm's statistics kept.
     FineTune,
-    /// Adam at a constant rate on the L1 loss with a penalty, and no augmentation
+    /// Adam at a constant rate on the L1 loss with a penalty, and no augmentation.
     Paper,
 }
 
-#[derive(Clone, Debug, clap::Args)]
-pub struct Wishes {
-    /// The network's size
-    #[arg(long, value_enum, default_value_t = Preset::Compact)]
-    preset: Preset,
-    /// Change a number of the preset, such as attention_blocks=0 or "size=[112, 48]"
-    #[arg(long, value_name = "NAME=VALUE")]
-    design: Vec<String>,
-    /// Attention heads; the paper tries 2, 4 and 8
-    #[arg(long)]
-    heads: Option<u32>,
-    /// Start the backbone from timm/resnet18.a1_in1k, timm/resnet50.a1_in1k, or a file like theirs
-    #[arg(long, value_name = "NAME")]
-    backbone: Option<String>,
-    /// Go on from these weights, with their network; "packaged" for those that the node comes with
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["preset", "design", "heads", "backbone"])]
-    start_from: Option<PathBuf>,
-    /// By default standard; on a data set, fine-tune with --start-from and paper with its preset
-    #[arg(long, value_enum)]
-    method: Option<Method>,
-    /// How many different pictures to render
-    #[arg(long, default_value_t = 240_000, value_parser = clap::value_parser!(u32).range(1..))]
-    renders: u32,
-    /// How many batches to train on [default on renders: 30000]
-    #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
-    steps: Option<u32>,
-    /// Or how often to go through the pictures [default on a data set: 50; 10 to fine-tune]
-    #[arg(long, conflicts_with = "steps", value_parser = clap::value_parser!(u32).range(1..))]
-    epochs: Option<u32>,
-    /// Pictures a batch [default: 96; 256 in the paper; 32 to fine-tune]
-    #[arg(long, value_parser = clap::value_parser!(u32).range(2..))]
-    batch: Option<u32>,
-    /// Copies of the network that share each batch, each on its own core [default: 2; 1 on a GPU]
-    #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
-    replicas: Option<u32>,
-    /// The peak learning rate [default: 0.003; 0.0001 in the paper; 0.0003 to fine-tune]
-    #[arg(long)]
-    learning_rate: Option<f64>,
-    /// The paper's λ, by which the sum of the weights' sizes is added to its loss
-    #[arg(long, default_value_t = 1e-7)]
-    l1_penalty: f64,
-    /// How much it counts that a face and its jittered twin get the same gaze; takes twice as long
-    #[arg(long, default_value_t = 0.0)]
-    steadiness: f64,
-    /// Compute in bfloat16, as on a GPU: faster on processors that have it, far slower on others
-    #[arg(long)]
-    bf16: bool,
-    /// Compute in f32 on a GPU too
-    #[arg(long, conflicts_with = "bf16")]
-    f32: bool,
-    /// Seeds every random choice
-    #[arg(long, default_value_t = 1)]
-    seed: u64,
+/// What a caller asks for. [`Recipe::new`] fills each `None` with the method's default.
+#[derive(Clone, Debug)]
+pub struct TrainingOptions {
+    pub preset: Preset,
+    /// Changes to the preset, each as `NAME=VALUE`.
+    pub design: Vec<String>,
+    pub backbone: Option<String>,
+    pub start_from: Option<PathBuf>,
+    pub method: Option<Method>,
+    pub renders: u32,
+    pub steps: Option<u32>,
+    pub epochs: Option<u32>,
+    pub batch: Option<u32>,
+    pub replicas: Option<u32>,
+    pub learning_rate: Option<f64>,
+    pub l1_penalty: f64,
+    pub steadiness: f64,
+    /// By default only on a GPU.
+    pub bf16: Option<bool>,
+    pub seed: u64,
 }
 
 /// A run resumes only with the recipe that it started with.
@@ -102,10 +69,10 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    pub fn new(wishes: &Wishes, device: Device, faces: Option<u32>) -> Result<Self> {
-        let Wishes { preset, mut design, backbone, start_from, renders, seed, .. } = wishes.clone();
-        design.extend(wishes.heads.map(|heads| format!("heads={heads}")));
-        let method = wishes.method.unwrap_or(match (faces, &start_from, preset) {
+    pub fn new(options: &TrainingOptions, device: Device, faces: Option<u32>) -> Result<Self> {
+        let TrainingOptions { preset, design, backbone, start_from, renders, seed, .. } =
+            options.clone();
+        let method = options.method.unwrap_or(match (faces, &start_from, preset) {
             (Some(_), Some(_), _) => Method::FineTune,
             (Some(_), None, Preset::Paper) => Method::Paper,
             _ => Method::Standard,
@@ -115,20 +82,21 @@ impl Recipe {
             Method::FineTune => (10, 32, 3e-4),
             Method::Paper => (50, 256, 1e-4),
         };
-        let steps = wishes.steps.or((faces.is_none() && wishes.epochs.is_none()).then_some(30_000));
+        let steps =
+            options.steps.or((faces.is_none() && options.epochs.is_none()).then_some(30_000));
         let (batch, learning_rate) =
-            (wishes.batch.unwrap_or(batch), wishes.learning_rate.unwrap_or(rate));
-        let replicas = wishes.replicas.unwrap_or(if device.is_cuda() { 1 } else { 2 });
+            (options.batch.unwrap_or(batch), options.learning_rate.unwrap_or(rate));
+        let replicas = options.replicas.unwrap_or(if device.is_cuda() { 1 } else { 2 });
         ensure!(batch >= replicas, "--batch ({batch}) must be at least --replicas ({replicas})");
         ensure!(
-            learning_rate > 0.0 && wishes.l1_penalty >= 0.0 && wishes.steadiness >= 0.0,
+            learning_rate > 0.0 && options.l1_penalty >= 0.0 && options.steadiness >= 0.0,
             "--learning-rate must be positive, and --l1-penalty and --steadiness not negative"
         );
         Ok(Self {
-            epochs: steps.is_none().then(|| wishes.epochs.unwrap_or(epochs)),
-            l1_penalty: if method == Method::Paper { wishes.l1_penalty } else { 0.0 },
-            steadiness: wishes.steadiness,
-            bf16: wishes.bf16 || device.is_cuda() && !wishes.f32,
+            epochs: steps.is_none().then(|| options.epochs.unwrap_or(epochs)),
+            l1_penalty: if method == Method::Paper { options.l1_penalty } else { 0.0 },
+            steadiness: options.steadiness,
+            bf16: options.bf16.unwrap_or(device.is_cuda()),
             preset,
             design,
             backbone,

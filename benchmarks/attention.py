@@ -1,125 +1,186 @@
-"""Measures eye contact, picks and calibration, and draws pick success against the layout.
+"""Measures looks, picks and calibration, and draws pick success against the layout.
 
-./run python benchmarks/attention.py DATA MATERIAL [--split NAME] [--plots FOLDER]
+./run python benchmarks/attention.py DATA [MATERIAL] [--split NAME] [--rows A,B] [--plots FOLDER]
 """
 
 import argparse
-import json
 import tempfile
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+import calibration
+import clips
 import numpy as np
+import real_looks
+import robot_looks
+import scanning
+import unasked_looks
 from datasets import (
     FOCAL_720P,
-    Array,
     Evaluation,
-    Row,
-    direction,
+    build_cache,
     evaluate,
+    evaluate_once,
     far_columbia,
-    prap_gaze,
     rendered_people,
 )
-from picks import (
-    Layout,
-    by_person,
-    calibrate,
-    events_of,
-    line,
-    picks_while_wandering,
-    through_the_pipeline,
-    with_real_errors,
-)
+from picks import Layout, through_the_pipeline, with_real_errors
 from plots import figure, save, table
 
 SPACINGS = [0.05, 0.1, 0.15, 0.2, 0.25, 0.3]
-# Pitch and yaw of the five calibration looks.
-FIVE_LOOKS = [(0, 0), (10, 15), (10, -15), (-10, 15), (-10, -15)]
+Rows = Iterator[list[str]]
 
 
-def contact(columbia: Evaluation) -> str:
-    aside = np.hypot(columbia["true_pitch_deg"], columbia["true_yaw_deg"]) >= 15
-    found, false = columbia.figures["contact_recall"], columbia["contact"][aside].mean()
-    return f"{found:.0%} of contacts, {false:.1%} of looks 15° or more aside"
+@dataclass
+class Run:
+    data: Path
+    material: Path | None
+    split: str
+    cache: Path
+    scratch: Path
+    names_misses: bool
+
+    @cached_property
+    def people(self) -> list[clips.Person]:
+        return clips.labelled_people(self.data, self.split, self.cache)
+
+    @cached_property
+    def columbia_people(self) -> list[list[calibration.LabelledPicture]]:
+        return calibration.columbia_people(self.data, self.split, self.cache)
+
+    def evaluation(self, name: str) -> Evaluation:
+        return evaluate_once(self.data / name, self.split, self.cache, self.scratch)
+
+    def naming(self, result: object, missed: list[real_looks.Trial]) -> str:
+        names = f". Missed: {', '.join(map(str, missed))}" if self.names_misses and missed else ""
+        return f"{result}{names}"
+
+    def real_picks(
+        self, trials: list[real_looks.Trial], lens_aside: bool = True, lead_in: bool = False
+    ) -> str:
+        return self.naming(*real_looks.picks(trials, self.scratch, lens_aside, lead_in))
 
 
-def start_delay(rate: int, scratch: Path) -> float:
-    """From the first frame that looks into the lens."""
-    rays = [direction(0, 30)] * rate + [direction(0, 0)] * rate
-    lines = (line("", i / rate, np.array([0, 0, 1]), ray, 4.0) for i, ray in enumerate(rays))
-    return float(events_of(scratch / "look.jsonl", lines)[""][0]["time"] - 1)
+def stares(run: Run) -> Rows:
+    result = run.real_picks(real_looks.stares(run.people))
+    yield ["Real stares, half-overlapping windows of 1.5 s, the lens moved aside", result]
 
 
-def calibration_gain(folder: Path, columbia: Evaluation, scratch: Path) -> Iterator[list[str]]:
-    """Calibrates on five of a person's pictures, and measures on their others."""
-    files = [folder / face["file"] for face in columbia.faces]
-    frames = prap_gaze("analyze", *files, "--camera", folder / "camera.yaml")
-    recorded = {face["file"]: frame for face, frame in zip(columbia.faces, frames, strict=True)}
-
-    def truth(face: Row, origin: Array) -> Array:
-        depth = origin / np.linalg.norm(origin)
-        down = np.cross(depth, [1, 0, 0]) / np.hypot(*depth[1:])
-        axes = np.stack([np.cross(down, depth), down, depth])
-        return np.asarray(direction(face["true_pitch_deg"], face["true_yaw_deg"]) @ axes)
-
-    def write(name: str, faces: list[Row]) -> Path:
-        (scratch / name).write_text("\n".join(json.dumps(recorded[face["file"]]) for face in faces))
-        return scratch / name
-
-    def trial(faces: list[Row], turns: list[int]) -> Iterator[list[float]]:
-        poses, others = dict(zip(FIVE_LOOKS, turns, strict=True)), []
-        looks: list[tuple[Path, object]] = []
-        for face in (face for face in faces if face["pitch_deg"] is not None):
-            if poses.get((face["true_pitch_deg"], face["true_yaw_deg"])) == turn(face):
-                origin = np.array(recorded[face["file"]]["faces"][0]["origin"])
-                point = ",".join(map(str, origin + truth(face, origin)))
-                looks.append((write(f"look{len(looks)}.jsonl", [face]), point))
-            else:
-                others.append(face)
-        after = prap_gaze("analyze", write("others.jsonl", others), *calibrate(looks, scratch))
-        for face, frame in zip(others, after, strict=True):
-            seen = frame["faces"][0]
-            true = truth(face, np.array(seen["origin"]))
-            cosines = [true @ ray["direction"] for ray in (seen["measured"], seen)]
-            yield [*np.degrees(np.arccos(np.minimum(cosines, 1))), seen["sigma_deg"]]
-
-    def turn(face: Row) -> int:
-        return int(face["head_yaw_deg_label"])
-
-    people, turns = by_person(columbia), [0, 30, -30, -15, 15]
-    still = [([f for f in faces if turn(f) == t], [t] * 5) for faces in people for t in turns]
-    for name, trials in [("still", still), ("turning ±30°", [(faces, turns) for faces in people])]:
-        before, after, sigma = np.array([row for given in trials for row in trial(*given)]).T
-        gain, inside = 1 - after.mean() / before.mean(), (after <= 2.146 * sigma).mean()
-        result = f"{before.mean():.1f}° to {after.mean():.1f}°, down by {gain:.0%}"
-        yield [f"Five calibration looks, head {name}", f"{result}; {inside:.0%} in σ's 90% region"]
+def other_stares(run: Run) -> Rows:
+    trials = real_looks.stares(run.people)
+    yield ["Real stares after the clip's earlier frames", run.real_picks(trials, lead_in=True)]
+    yield ["Real stares with the lens where it was", run.real_picks(trials, lens_aside=False)]
+    if others := real_looks.stares(run.people, with_glance=True):
+        yield ["Other windows, with a glance down of up to 0.5 s", run.real_picks(others)]
 
 
-def plot(errors_at: Callable[[float], Evaluation], scratch: Path, path: Path) -> None:
-    page, panels = figure(1, 2, "picks (%): right, and dotted wrong")
-    for colour, distance in enumerate([1, 2, 3]):
-        errors = errors_at(distance)
-        for axes, calibrated in zip(panels, [False, True], strict=True):
-            layouts = [Layout(spacing, distance) for spacing in SPACINGS]
-            scores = [with_real_errors(errors, layout, calibrated, scratch) for layout in layouts]
-            across, pen = np.multiply(SPACINGS, 100), f"C{colour}"
-            axes.plot(across, [100 * s.right for s in scores], f"{pen}o-", label=f"{distance} m")
-            axes.plot(across, [100 * s.wrong for s in scores], f"{pen}:")
-            axes.set(xlabel="spacing (cm)", ylim=(0, 100))
-            axes.set_title("after five looks" if calibrated else "without calibration")
-    panels[0].legend(title="720p camera at")
-    save(page, path)
+def looks_down(run: Run) -> Rows:
+    trials = real_looks.looks_down(run.people)
+    yield ["Real looks down of 1.2 to 1.5 s", run.real_picks(trials)]
+    yield ["The same after the clip's earlier frames", run.real_picks(trials, lead_in=True)]
+    share = real_looks.share_with_ray(run.people, "down", real_looks.DOWN_SECONDS, run.scratch)
+    yield ["Their frames with a ray", f"{share:.0%}"]
+    score, _ = real_looks.picks(real_looks.not_looks(run.people), run.scratch, lead_in=True)
+    picked = round((score.right + score.wrong) * score.trials)
+    yield ["Real closed or moving eyes that pick", f"{picked} of {score.trials}"]
 
 
-def measures(data: Path, material: Path, split: str, scratch: Path) -> Iterator[list[str]]:
-    columbia, wild = (evaluate(data / name, split, scratch) for name in ("columbia", "in-the-wild"))
-    yield ["Eye contact, `columbia`", contact(columbia)]
+def rays(run: Run) -> Rows:
+    stray = real_looks.share_of_stray_rays(run.people, run.scratch)
+    share = real_looks.share_with_ray(run.people, "stare", real_looks.STARE_SECONDS, run.scratch)
+    yield ["Rays more than 10° from a real stare", f"{stray:.1%}; {share:.0%} of frames have a ray"]
+    for kind, counts in sorted(real_looks.eyes_by_label(run.people, run.scratch).items()):
+        shares = (f"{count / counts.total():.0%} {eyes}" for eyes, count in counts.most_common())
+        yield [f"`eyes` in {counts.total()} frames labelled `{kind}`", ", ".join(shares)]
+
+
+def calibration_looks(run: Run) -> Rows:
+    trials = real_looks.calibration_looks(run.people)
+    refused = [trial for trial in trials if not real_looks.is_taken(trial, run.scratch)]
+    taken = f"{len(trials) - len(refused)} of {len(trials)} taken"
+    yield ["Real calibration looks of 3 s", run.naming(taken, refused)]
+
+
+def scanning_eyes(run: Run) -> Rows:
+    noises, rates = scanning.real_noise(run.people), scanning.RATES
+    at_rates = f"at {', '.join(map(str, rates))} frames a second"
+    for name, movement in [
+        ("scanning", scanning.SCAN),
+        ("sweeps at 20°/s", scanning.SLOW_SWEEP),
+        ("sweeps at 30 to 120°/s", scanning.FAST_SWEEP),
+    ]:
+        counts = (scanning.false_picks(noises, movement, rate, run.scratch) for rate in rates)
+        yield [f"Picks in 10 minutes of {name}, {at_rates}", ", ".join(map(str, counts))]
+    shares = (f"{scanning.steady_picks(noises, rate, run.scratch).right:.0%}" for rate in rates)
+    yield [f"Looks of 4 s with the same noise that pick, {at_rates}", ", ".join(shares)]
+
+
+def rendered(run: Run) -> Rows:
+    for distance in (1, 2):
+        people, layout = rendered_people(run.split, 20), Layout(0.25, distance)
+        result = "not measured without MATERIAL"
+        if run.material:
+            result = str(through_the_pipeline(run.material, people, layout, run.cache, run.scratch))
+        yield [f"25 cm apart, whole pipeline, {distance} m", result]
+
+
+def grid(run: Run) -> Rows:
+    yield [
+        "A 3 by 3 grid of 25 cm, offsets of 4°, after 20 unasked looks",
+        str(unasked_looks.on_the_grid(run.scratch)),
+    ]
+
+
+def unasked_columbia(run: Run) -> Rows:
+    for where, between in [("at", False), ("between", True)]:
+        errors = unasked_looks.on_columbia(run.columbia_people, between, run.scratch)
+        yield [f"`columbia` after 20 unasked looks, further looks {where} the targets", str(errors)]
+
+
+def nothing_known(run: Run) -> Rows:
+    measure = "growth of the error, and looks at the robot started"
+    for name, offset in [
+        ("no offset", unasked_looks.NO_OFFSET_DEG),
+        ("offsets of 4°", unasked_looks.OFFSET_DEG),
+    ]:
+        harm = unasked_looks.at_nothing_known(offset, run.scratch)
+        yield [f"Looks at nothing known, {name}: {measure}", str(harm)]
+        sides = (
+            f"{side} {unasked_looks.beside_the_lens(side, offset, run.scratch)}"
+            for side in unasked_looks.BESIDE_THE_LENS
+        )
+        yield [f"Always 15° beside the lens, {name}: the same", "; ".join(sides)]
+
+
+def delay(run: Run) -> Rows:
+    for name, before in [("aside", (0, 30)), ("below", (-30, 0))]:
+        delays = (
+            f"{robot_looks.start_delay(rate, before, run.scratch):.2f} s at {rate}"
+            for rate in (30, 15, 10)
+        )
+        yield [f"Look from {name} to `robot_look_started`", f"{', '.join(delays)} frames a second"]
+
+
+def contact(run: Run) -> Rows:
+    columbia, wild = run.evaluation("columbia"), run.evaluation("in-the-wild")
+    found, false = columbia.figures["contact_recall"], robot_looks.false_contacts(columbia)
+    yield [
+        "Eye contact, `columbia`",
+        f"{found:.0%} of contacts, {false:.1%} of looks 15° or more aside",
+    ]
     yield ["Eye contact, `in-the-wild`", f"F1 {wild.figures['contact_f1']:.2f}"]
-    delays = (f"{start_delay(rate, scratch):.2f} s at {rate}" for rate in (30, 15, 10))
-    yield ["Look to `robot_look_started`", f"{', '.join(delays)} frames a second"]
+
+
+def row_of_five(run: Run) -> Rows:
+    columbia, scratch = run.evaluation("columbia"), run.scratch
     yield ["Picks 25 cm apart", str(with_real_errors(columbia, Layout(0.25), False, scratch))]
     yield ["15 cm apart, calibrated", str(with_real_errors(columbia, Layout(0.15), True, scratch))]
+
+
+def spacings(run: Run) -> Rows:
+    columbia, scratch = run.evaluation("columbia"), run.scratch
     for name, in_depth in [("side by side", False), ("one behind another", True)]:
         layouts = [Layout(spacing, in_depth=in_depth) for spacing in SPACINGS]
         plain, calibrated = (
@@ -130,32 +191,78 @@ def measures(data: Path, material: Path, split: str, scratch: Path) -> Iterator[
             f"Most wrong picks at 5 to 30 cm, {name}",
             f"{plain:.1%}; calibrated {calibrated:.1%}",
         ]
-    for distance in (1, 2):
-        people, layout = rendered_people(split, 20), Layout(0.25, distance)
-        score = through_the_pipeline(material, people, layout, scratch)
-        yield [f"25 cm apart, whole pipeline, {distance} m", str(score)]
-    picks = (f"{picks_while_wandering(speed, scratch)} at {speed}°/s" for speed in (10, 20, 40))
-    yield ["Picks in 10 minutes of wandering", ", ".join(picks)]
-    yield from calibration_gain(data / "columbia", columbia, scratch)
+
+
+def five_looks(run: Run) -> Rows:
+    for name, head_turns in [("still", False), ("turning ±30°", True)]:
+        errors = calibration.after_five_looks(run.columbia_people, head_turns, run.scratch)
+        yield [f"Five calibration looks, head {name}", str(errors)]
+
+
+ROWS: dict[str, Callable[[Run], Rows]] = {
+    "stares": stares,
+    "other-stares": other_stares,
+    "down": looks_down,
+    "rays": rays,
+    "calibrate": calibration_looks,
+    "scanning": scanning_eyes,
+    "rendered": rendered,
+    "grid": grid,
+    "columbia": unasked_columbia,
+    "nothing": nothing_known,
+    "delay": delay,
+    "contact": contact,
+    "row": row_of_five,
+    "spacings": spacings,
+    "five-looks": five_looks,
+}
+
+
+def plot_picks(run: Run, path: Path) -> None:
+    page, panels = figure(1, 2, "picks (%): right, and dotted wrong")
+    for colour, distance in enumerate([1, 2, 3]):
+        folder = far_columbia(run.data, run.split, 1000 * distance / FOCAL_720P, run.scratch)
+        errors = evaluate(folder, run.split, run.scratch)
+        for axes, calibrated in zip(panels, [False, True], strict=True):
+            layouts = [Layout(spacing, distance) for spacing in SPACINGS]
+            scores = [
+                with_real_errors(errors, layout, calibrated, run.scratch) for layout in layouts
+            ]
+            across, pen = np.multiply(SPACINGS, 100), f"C{colour}"
+            axes.plot(across, [100 * s.right for s in scores], f"{pen}o-", label=f"{distance} m")
+            axes.plot(across, [100 * s.wrong for s in scores], f"{pen}:")
+            axes.set(xlabel="spacing (cm)", ylim=(0, 100))
+            axes.set_title("after five looks" if calibrated else "without calibration")
+    panels[0].legend(title="720p camera at")
+    save(page, path)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of the real data sets")
-    parser.add_argument("material", type=Path, help="the folder with ict-facekit/")
+    parser.add_argument("material", type=Path, nargs="?", help="the folder with ict-facekit/")
     parser.add_argument("--split", default="test", choices=["develop", "test"])
-    parser.add_argument("--plots", type=Path, help="the folder to draw into")
+    parser.add_argument("--rows", default=",".join(ROWS), help="some of %(default)s")
+    parser.add_argument("--misses", action="store_true", help="name the real looks that failed")
+    parser.add_argument(
+        "--cache",
+        type=Path,
+        help="a folder of measurements to keep across builds that change attention alone",
+    )
+    parser.add_argument("--plots", type=Path, help="the folder to draw the manual's plot into")
+    parser.add_argument("--ray-plots", type=Path, help="the folder to draw the clips' rays into")
     given = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        table(["Measure", "Result"], measures(given.data, given.material, given.split, scratch))
-
-        def errors_at(distance: float) -> Evaluation:
-            folder = far_columbia(given.data, given.split, 1000 * distance / FOCAL_720P, scratch)
-            return evaluate(folder, given.split, scratch)
-
+    names = given.rows.split(",")
+    if unknown := set(names) - set(ROWS):
+        parser.error(f"no rows {', '.join(unknown)}: there are {', '.join(ROWS)}")
+    with tempfile.TemporaryDirectory() as scratch:
+        cache = given.cache or build_cache()
+        run = Run(given.data, given.material, given.split, cache, Path(scratch), given.misses)
+        table(["Measure", "Result"], (row for name in names for row in ROWS[name](run)))
         if given.plots:
-            plot(errors_at, scratch, given.plots / "picks.svg")
+            plot_picks(run, given.plots / "picks.svg")
+        for person in run.people if given.ray_plots else []:
+            clips.plot_rays(person, given.ray_plots / f"{person.name}.png")
 
 
 if __name__ == "__main__":

@@ -1,13 +1,14 @@
 """The data sets that accuracy is measured on, and `prap-gaze` run over them."""
 
 import csv
+import hashlib
 import json
 import math
 import os
 import shutil
 import subprocess
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,10 @@ from numpy.typing import NDArray
 from PIL import Image as Picture
 
 ROOT = Path(__file__).resolve().parent.parent
+CACHE = ROOT / "out/benchmarks"
 Array = NDArray[Any]
 Row = dict[str, Any]
+PROGRAM, WEIGHTS = "lib/prap_gaze/prap-gaze", "share/prap_gaze/weights/compact.safetensors"
 
 # The sets without a calibration, and their publishers' likely fields of view.
 FIELDS_OF_VIEW = {"london": 12, "pointing04": 18, "in-the-wild": 35, "closed-eyes": 15}
@@ -26,13 +29,37 @@ COLUMBIA_MILLIMETRES_A_PIXEL = 1 / 1.5
 FOCAL_720P = 640 / math.tan(math.radians(35))
 
 
+def installed(file: str) -> Path:
+    return Path(os.environ["PRAP_GAZE_PREFIX"], file)
+
+
 def prap_gaze(*arguments: object, status: Sequence[int] = (0,)) -> list[Row]:
     """The JSON lines that the installed command prints."""
-    program = Path(os.environ["PRAP_GAZE_PREFIX"], "lib/prap_gaze/prap-gaze")
+    program = installed(PROGRAM)
     result = subprocess.run([program, *map(str, arguments)], capture_output=True, text=True)
     if result.returncode not in status:
         raise RuntimeError(result.stderr)
     return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def build_cache() -> Path:
+    """The folder for what the installed executable and weights have measured in pictures."""
+    contents = b"".join(installed(file).read_bytes() for file in (PROGRAM, WEIGHTS))
+    return CACHE / hashlib.sha256(contents).hexdigest()[:16]
+
+
+def cached(file: Path, measure: Callable[[], list[Row]]) -> list[Row]:
+    """The JSON lines of `file`, which `measure` makes if it is missing."""
+    if not file.exists():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        # Renamed, so that an interrupted run leaves no half file.
+        write_lines(file.with_suffix(f".{os.getpid()}"), measure()).rename(file)
+    return [json.loads(line) for line in file.read_text().splitlines()]
+
+
+def write_lines(file: Path, lines: Iterable[Row]) -> Path:
+    file.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    return file
 
 
 def read_labels(folder: Path, split: str) -> list[Row]:
@@ -64,8 +91,7 @@ class Evaluation:
 
     def errors(self) -> Array:
         true = direction(self["true_pitch_deg"], self["true_yaw_deg"])
-        cosines = (true * direction(self["pitch_deg"], self["yaw_deg"])).sum(axis=-1)
-        return np.asarray(np.degrees(np.arccos(cosines.clip(-1, 1))))
+        return angle_deg(true, direction(self["pitch_deg"], self["yaw_deg"]))
 
 
 def evaluate(folder: Path, split: str, scratch: Path, *options: object) -> Evaluation:
@@ -79,6 +105,18 @@ def evaluate(folder: Path, split: str, scratch: Path, *options: object) -> Evalu
     pairs = zip(read_labels(folder, split), results, strict=True)
     faces = [{f"{k}_label": v for k, v in label.items()} | result for label, result in pairs]
     return Evaluation(figures, faces)
+
+
+def evaluate_once(folder: Path, split: str, cache: Path, scratch: Path) -> Evaluation:
+    file = cache / f"{folder.name}-{split}-evaluation.jsonl"
+    [fields] = cached(file, lambda: [asdict(evaluate(folder, split, scratch))])
+    return Evaluation(**fields)
+
+
+def angle_deg(a: Array, b: Array) -> Array:
+    """Between vectors of any length, along the last axis."""
+    sines = np.linalg.norm(np.cross(a, b), axis=-1)
+    return np.asarray(np.degrees(np.arctan2(sines, (a * b).sum(axis=-1))))
 
 
 def direction(pitch_deg: Array | float, yaw_deg: Array | float) -> Array:

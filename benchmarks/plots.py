@@ -1,6 +1,7 @@
 """The look of the manual's tables and plots."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 
 import matplotlib
@@ -12,8 +13,8 @@ matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "", "font.si
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    for row in [columns, ["---"] * len(columns), *rows]:
-        print("|", " | ".join(row), "|")
+    for row in chain([columns, ["---"] * len(columns)], rows):
+        print("|", " | ".join(row), "|", flush=True)
     print()
 
 
@@ -27,5 +28,5 @@ def figure(rows: int, columns: int, label: str) -> tuple[Figure, list[Axes]]:
 
 
 def save(page: Figure, path: Path) -> None:
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     page.savefig(path, metadata={"Date": None, "Creator": None})

@@ -127,10 +127,11 @@ def rendered(run: Run) -> Rows:
 
 
 def grid(run: Run) -> Rows:
-    yield [
-        "A 3 by 3 grid of 25 cm, offsets of 4°, after 20 unasked looks",
-        str(unasked_looks.on_the_grid(run.scratch)),
-    ]
+    for name, spread in [
+        ("A 3 by 3 grid of 25 cm, offsets of 4°, after 20 unasked looks", unasked_looks.USUAL),
+        ("The same if each look errs by 3.5° besides, not 2°", unasked_looks.TURNING),
+    ]:
+        yield [name, str(unasked_looks.on_the_grid(spread, run.scratch))]
 
 
 def unasked_columbia(run: Run) -> Rows:
@@ -141,14 +142,14 @@ def unasked_columbia(run: Run) -> Rows:
 
 def nothing_known(run: Run) -> Rows:
     measure = "growth of the error, and looks at the robot started"
-    for name, offset in [
-        ("no offset", unasked_looks.NO_OFFSET_DEG),
-        ("offsets of 4°", unasked_looks.OFFSET_DEG),
+    for name, spread in [
+        ("no offset", unasked_looks.EXACT),
+        ("offsets of 4°", unasked_looks.USUAL),
     ]:
-        harm = unasked_looks.at_nothing_known(offset, run.scratch)
+        harm = unasked_looks.at_nothing_known(spread, run.scratch)
         yield [f"Looks at nothing known, {name}: {measure}", str(harm)]
         sides = (
-            f"{side} {unasked_looks.beside_the_lens(side, offset, run.scratch)}"
+            f"{side} {unasked_looks.beside_the_lens(side, spread, run.scratch)}"
             for side in unasked_looks.BESIDE_THE_LENS
         )
         yield [f"Always 15° beside the lens, {name}: the same", "; ".join(sides)]

@@ -18,13 +18,28 @@ EYES = TABLE.eyes()
 GRID = np.array(
     [place + np.array([0, 0, depth]) for depth in (-0.25, 0, 0.25) for place in TABLE.places()[1:4]]
 )
-# Standard deviations of pitch and yaw: a person's own offset, and what is new in every look.
-OFFSET_DEG, LOOK_ERROR_DEG = (4.0, 1.5), (2.2, 1.4)
-NO_OFFSET_DEG = (0.0, 0.0)
-SIGMA_DEG = 4.0
 # Pitch and yaw of the targets for `columbia`. The lens is the one in the middle.
 COLUMBIA_GRID = list(product((-10, 0, 10), (-15, 0, 15)))
 BESIDE_THE_LENS = {"left": (0, 15), "right": (0, -15), "above": (15, 0), "below": (-15, 0)}
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Standard deviations of the error's pitch and yaw, in degrees."""
+
+    # A person's own offset, and what is new in every look.
+    offset: tuple[float, float]
+    look: tuple[float, float]
+    # What the network claims.
+    sigma_deg: float = 4.0
+
+
+# Its looks err by what no calibration can explain on `columbia`.
+USUAL = Spread((4.0, 1.5), (2.2, 1.4))
+# By all that `columbia`'s errors vary within a person, whose head turns up to 30°.
+TURNING = Spread(USUAL.offset, (3.2, 3.7), 4.7)
+# So exact that no ray from 15° aside comes near the lens unless a calibration pulls it there.
+EXACT = Spread((0.0, 0.0), (1.0, 1.0))
 
 
 @dataclass
@@ -63,20 +78,18 @@ def further_errors(people: Sequence[list[tuple[Look, list[Row]]]]) -> Errors:
 
 
 def made_up_look(
-    toward: Array, offset_deg: Array, look_error_deg: Sequence[float], random: np.random.Generator
+    toward: Array, offset_deg: Array, spread: Spread, random: np.random.Generator
 ) -> Look:
     """The head turns half of the way."""
-    ray = off_by(toward, random.normal(offset_deg, look_error_deg))
-    return Look(toward, made_up_face(EYES, ray, SIGMA_DEG, unit(toward) + direction(0, 0)))
+    ray = off_by(toward, random.normal(offset_deg, spread.look))
+    return Look(toward, made_up_face(EYES, ray, spread.sigma_deg, unit(toward) + direction(0, 0)))
 
 
-def on_the_grid(
-    scratch: Path, look_error_deg: Sequence[float] = LOOK_ERROR_DEG, count: int = 60
-) -> Score:
+def on_the_grid(spread: Spread, scratch: Path, count: int = 60) -> Score:
     """Picks on a table, after looks at random objects and, one time in five, at the robot."""
     random, people = np.random.default_rng(0), []
     for _ in range(count):
-        offset = random.normal(0, OFFSET_DEG)
+        offset = random.normal(0, spread.offset)
         looks: list[Look] = []
         while len(looks) < UNASKED + len(GRID):
             is_unasked = len(looks) < UNASKED
@@ -85,7 +98,7 @@ def on_the_grid(
             )
             if not looks or meant != looks[-1].meant:
                 toward = -EYES if meant is None else GRID[meant] - EYES
-                look = made_up_look(toward, offset, look_error_deg, random)
+                look = made_up_look(toward, offset, spread, random)
                 looks.append(Look(look.true, look.face, meant, RATE if is_unasked else FRAMES))
         people.append(looks)
     further = (pair for person in play(people, GRID, scratch) for pair in person[UNASKED:])
@@ -146,18 +159,15 @@ class Harm:
 def harm(
     gaze: Callable[[np.random.Generator], Array],
     places: Array,
-    offset_deg: Sequence[float],
+    spread: Spread,
     count: int,
     scratch: Path,
 ) -> Harm:
     """To people whose every look is drawn from `gaze`, which is never at anything known."""
     random = np.random.default_rng(0)
     people = [
-        [
-            made_up_look(gaze(random), offset, LOOK_ERROR_DEG, random)
-            for _ in range(UNASKED + FURTHER)
-        ]
-        for offset in random.normal(0, offset_deg, (count, 2))
+        [made_up_look(gaze(random), offset, spread, random) for _ in range(UNASKED + FURTHER)]
+        for offset in random.normal(0, spread.offset, (count, 2))
     ]
     played = list(play(people, places, scratch))
     looks = [lines for person in played for _, lines in person]
@@ -165,7 +175,7 @@ def harm(
     return Harm(further_errors(played), started, len(looks))
 
 
-def at_nothing_known(offset_deg: Sequence[float], scratch: Path, count: int = 20) -> Harm:
+def at_nothing_known(spread: Spread, scratch: Path, count: int = 20) -> Harm:
     """Random looks, at least 15° from the lens and 8° from each of three objects."""
     places = TABLE.places()[1:4]
 
@@ -175,9 +185,9 @@ def at_nothing_known(offset_deg: Sequence[float], scratch: Path, count: int = 20
             if angle_deg(ray, -EYES) >= 15 and angle_deg(ray, places - EYES).min() >= 8:
                 return ray
 
-    return harm(gaze, places, offset_deg, count, scratch)
+    return harm(gaze, places, spread, count, scratch)
 
 
-def beside_the_lens(side: str, offset_deg: Sequence[float], scratch: Path, count: int = 10) -> Harm:
+def beside_the_lens(side: str, spread: Spread, scratch: Path, count: int = 10) -> Harm:
     ray = direction(*BESIDE_THE_LENS[side])
-    return harm(lambda _: ray, np.empty((0, 3)), offset_deg, count, scratch)
+    return harm(lambda _: ray, np.empty((0, 3)), spread, count, scratch)

@@ -4,6 +4,7 @@ import array
 import io
 import math
 import os
+import signal
 import subprocess
 import tempfile
 import time
@@ -74,6 +75,22 @@ def degrees_between(a: Any, b: Any) -> float:
     return math.degrees(math.atan2(np.linalg.norm(np.cross(a, b)), np.dot(a, b)))
 
 
+def stop(process: "subprocess.Popen[Any]") -> int:
+    """Ends a ROS program as Ctrl-C does, and returns its status.
+
+    SIGKILL is the last resort. A program that dies while it writes to a peer's shared memory leaves
+    that locked. Fast DDS 2.14 then unmaps the memory while another thread of the peer waits for the
+    lock, and the peer crashes, typically in `destroy_node`.
+    """
+    process.send_signal(signal.SIGCONT)
+    process.send_signal(signal.SIGINT)
+    try:
+        return process.wait(30)
+    finally:
+        process.kill()
+        process.wait()
+
+
 class Rig:
     """Starts a node in a namespace of its own. Needs rclpy.init() first."""
 
@@ -127,11 +144,17 @@ class Rig:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.process.kill()
-        self.process.wait()
-        self._executor.shutdown()
-        self.node.destroy_node()
-        self._folder.cleanup()
+        try:
+            # The second is for a program that has no handler for the signal, or none yet.
+            assert stop(self.process) in (0, -signal.SIGINT), self.log()
+        finally:
+            self._executor.shutdown()
+            # destroy_node leaves action clients to the garbage collector, and DDS running for them.
+            for client in list(self.node.waitables):
+                if isinstance(client, ActionClient):
+                    client.destroy()
+            self.node.destroy_node()
+            self._folder.cleanup()
 
     def be_known(self) -> None:
         """Returns once the node knows this client's topics. It learns of them in the order in which

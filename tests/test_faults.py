@@ -3,7 +3,6 @@
 import array
 import io
 import os
-import signal
 import subprocess
 import sys
 import time
@@ -23,6 +22,7 @@ from rig import (
     camera_info,
     image_message,
     nanoseconds,
+    stop,
     video_frames,
 )
 from scenes import ball, on_the_table
@@ -93,7 +93,10 @@ node.create_subscription(AttentionEvent, "gaze/events", id, 1)
 node.create_subscription(Image, "gaze/debug_image", got.append, 1)
 while not got:
     rclpy.spin_once(node)
-os.kill(os.getpid(), signal.SIGSTOP)
+try:
+    os.kill(os.getpid(), signal.SIGSTOP)
+finally:
+    node.destroy_node()
 """
     robot, away = image_message(poses["robot"]), image_message(poses["away"])
     deaf = subprocess.Popen([sys.executable, "-c", program, rig.node.get_namespace()])
@@ -107,8 +110,7 @@ os.kill(os.getpid(), signal.SIGSTOP)
         assert rig.kinds(events + 20)[events:] == [STARTED, ENDED] * 10
         assert rig.usage("VmRSS") < memory + 20_000 and "not sent" not in rig.log()
     finally:
-        deaf.send_signal(signal.SIGKILL)
-        deaf.wait()
+        stop(deaf)
 
 
 def test_too_many_pixels_or_targets_are_refused_without_the_memory(poses):

@@ -13,7 +13,7 @@ from geometry_msgs.msg import Point, Vector3
 from prap_gaze.action import Calibrate, WaitForPick
 from prap_gaze.msg import AttentionArray, TargetArray, TargetProbability
 from prap_gaze.srv import ManageCalibration, ResolveTarget
-from rig import FRAME_ID, LATCHED, PATIENT, ROOT, Goal, Rig, image_message
+from rig import FRAME_ID, LATCHED, PATIENT, ROOT, Goal, Rig, image_message, stop
 from scenes import ball, link, stamp
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection3D, Detection3DArray, ObjectHypothesisWithPose
@@ -267,5 +267,5 @@ def test_the_examples(images):
             greeter.send_signal(signal.SIGINT)
             assert greeter.communicate(timeout=10)[0] == f"Hello, {face.id}!\n"
         finally:
-            greeter.kill()
-            server.kill()
+            stop(greeter)
+            stop(server)

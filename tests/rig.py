@@ -20,8 +20,10 @@ from action_msgs.msg import GoalStatus
 from diagnostic_msgs.msg import DiagnosticArray
 from PIL import Image as Picture
 from prap_gaze.msg import AttentionEvent, FaceGazeArray
+from prap_gaze.srv import ResolveTarget
 from rcl_interfaces.srv import ListParameters, SetParameters
 from rclpy.action import ActionClient
+from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -35,6 +37,8 @@ STARTED, ENDED = "robot_look_started", "robot_look_ended"
 # A busy test machine must not pass for a stalled camera.
 PATIENT = "camera_timeout:=60"
 LATCHED = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+# Fast DDS asks for an acknowledgement at once when a publisher's queue is full, and else after 3 s.
+ACKED_AT_ONCE = 1
 
 
 def video_frames(path: Path, size: tuple[int, int], count: int) -> list[Picture.Image]:
@@ -121,12 +125,14 @@ class Rig:
         self._executor.add_node(self.node)
         topic += "" if image_type is Image else "/compressed"
         self.images = self.node.create_publisher(image_type, topic, image_qos)
-        self.infos = self.node.create_publisher(CameraInfo, "camera/camera_info", 5)
+        self.infos = self.node.create_publisher(CameraInfo, "camera/camera_info", ACKED_AT_ONCE)
+        self._connected = False
         self.faces = self.collect(FaceGazeArray, "gaze/faces")
         self.events = self.collect(AttentionEvent, "gaze/events")
         self.looked_at = self.collect(Bool, "gaze/robot_looked_at", LATCHED)
         self.reports = self.collect(DiagnosticArray, "/diagnostics")
         self._senders: dict[str, Any] = {}
+        self._clients: dict[str, Any] = {}
         self.info: CameraInfo | None = None
         self._last_info: CameraInfo | None = None
         self.stamp = 1_700_000_000 * 10**9
@@ -138,6 +144,8 @@ class Rig:
                 self.wait(lambda: all(p.get_subscription_count() for p in readers))
                 self.be_known()
                 self.wait(lambda: self.looked_at)
+                self.sync()
+                self._connected = True
         except BaseException:
             self.__exit__()
             raise
@@ -160,27 +168,45 @@ class Rig:
         """Returns once the node knows this client's topics. It learns of them in the order in which
         they were made, so the answer to a newer service client shows that it does."""
         client = self.node.create_client(ListParameters, f"{self._name}/list_parameters")
-        answers: list[Any] = []
-
-        def ask() -> bool:
-            answers.append(client.call_async(ListParameters.Request()))
-            self.spin(0.05)
-            return any(answer.done() for answer in answers)
-
+        request, answers = ListParameters.Request(), []
         self.wait(client.service_is_ready)
-        self.wait(ask)
+        # The node drops its answer to a client that it does not know yet.
+        self.repeat(
+            lambda: answers.append(client.call_async(request)),
+            until=lambda: any(answer.done() for answer in answers),
+        )
         self.node.destroy_client(client)
+
+    def sync(self) -> None:
+        """Returns once the node has taken in what was delivered to it, and the lists of `collect`
+        hold what it has published. The thread that publishes results also answers this service."""
+        client = self.client(ResolveTarget, "gaze/resolve_target")
+        answer = client.call_async(ResolveTarget.Request())
+        self.wait(lambda: answer.done() or self.process.poll() is not None)
+        for reader in self.node.subscriptions:
+            with reader.handle:
+                while taken := reader.handle.take_message(reader.msg_type, reader.raw):
+                    reader.callback(taken[0])
 
     def log(self) -> str:
         return self._log.read_text()
 
     def collect(self, kind: type, topic: str, qos: QoSProfile | int = 100) -> list[Any]:
-        """A list that fills with a topic's messages."""
+        """A list that fills with the messages that the node publishes on a topic from now on."""
         messages: list[Any] = []
         self.node.create_subscription(kind, topic, messages.append, qos)
+        if self._connected:
+            self.be_known()
         return messages
 
+    def advertise(self, kind: type, topic: str, qos: QoSProfile | int) -> Any:
+        """A publisher, once the node subscribes to it."""
+        publisher = self.node.create_publisher(kind, topic, qos)
+        self.wait(publisher.get_subscription_count)
+        return publisher
+
     def spin(self, seconds: float) -> None:
+        """Lets time pass, to set a pace. For a message to arrive, use `wait` or `sync`."""
         end = time.monotonic() + seconds
         while (left := end - time.monotonic()) > 0:
             self._executor.spin_once(left)
@@ -191,6 +217,21 @@ class Rig:
             if time.monotonic() > end:
                 raise TimeoutError(f"the node's log:\n{self.log()}")
             self._executor.spin_once(0.02)
+
+    def repeat(
+        self, action: Callable[[], object], until: Callable[[], object], seconds: float = 30
+    ) -> None:
+        """Does something 20 times a second, for messages of which any may be lost or skipped."""
+        action()
+        timer = self.node.create_timer(0.05, action)
+        try:
+            self.wait(until, seconds)
+        finally:
+            self.node.destroy_timer(timer)
+
+    def wait_for_ack(self, publisher: Any) -> None:
+        """Returns once the subscribers' queues hold all that a reliable publisher has sent."""
+        self.wait(lambda: publisher.wait_for_all_acked(Duration(seconds=0.1)))
 
     def publish(self, image: Any, step: int = 10**8) -> int:
         """Sends an image, stamped `step` nanoseconds after the last, and returns its stamp."""
@@ -203,7 +244,7 @@ class Rig:
             # Nothing else makes a new calibration arrive before its image.
             if self.info is not self._last_info:
                 self._last_info = self.info
-                self.spin(0.05)
+                self.wait_for_ack(self.infos)
         self.images.publish(image)
         return self.stamp
 
@@ -221,7 +262,7 @@ class Rig:
 
     def status(self, part: str = "image_raw", during: Callable[[], object] = bool) -> Any:
         """The next status on /diagnostics whose name ends so, with its values as `facts`."""
-        self.spin(0.01)
+        self.sync()
         self.reports.clear()
         start = self.node.get_namespace()[1:]
 
@@ -243,24 +284,35 @@ class Rig:
     def kinds(self, count: int) -> list[str]:
         """The kinds of all events so far, once there are at least `count`."""
         self.wait(lambda: len(self.events) >= count)
-        self.spin(0.1)
+        self.sync()
         return [event.kind for event in self.events]
 
     def send(self, topic: str, message: Any) -> None:
-        """Publishes, latched, and gives the node time to take it in."""
+        """Publishes, and returns once the node has taken the message in."""
         if topic not in self._senders:
-            sender = self._senders[topic] = self.node.create_publisher(
-                type(message), topic, LATCHED
-            )
-            self.wait(sender.get_subscription_count)
-            self.spin(1.0)
+            qos = QoSProfile(depth=ACKED_AT_ONCE)
+            if topic == "/tf_static":
+                qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
+            self._senders[topic] = self.advertise(type(message), topic, qos)
         self._senders[topic].publish(message)
-        self.spin(0.2)
+        self.wait_for_ack(self._senders[topic])
+        self.sync()
+
+    def client(self, kind: Any, name: str) -> Any:
+        """The client of a service or an action, once the node can answer it."""
+        if name not in self._clients:
+            if hasattr(kind, "Goal"):
+                client: Any = ActionClient(self.node, kind, name)
+                self.wait(client.server_is_ready)
+            else:
+                client = self.node.create_client(kind, name)
+                self.wait(client.service_is_ready)
+            self.be_known()
+            self._clients[name] = client
+        return self._clients[name]
 
     def call(self, service: Any, topic: str, **fields: object) -> Any:
-        client = self.node.create_client(service, topic)
-        self.wait(client.service_is_ready)
-        answer = client.call_async(service.Request(**fields))
+        answer = self.client(service, topic).call_async(service.Request(**fields))
         self.wait(answer.done)
         return answer.result()
 
@@ -275,9 +327,7 @@ class Goal:
     def __init__(self, rig: Rig, action: Any, name: str, **fields: object) -> None:
         self.rig = rig
         self.feedback: list[Any] = []
-        client = ActionClient(rig.node, action, name)
-        rig.wait(client.server_is_ready)
-        sent = client.send_goal_async(action.Goal(**fields), self.feedback.append)
+        sent = rig.client(action, name).send_goal_async(action.Goal(**fields), self.feedback.append)
         rig.wait(sent.done)
         self.handle = sent.result()
         self.ended = self.handle.get_result_async()

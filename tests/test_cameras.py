@@ -147,9 +147,8 @@ def test_a_useless_calibration_gives_way_to_the_stated_field_of_view(rig, poses)
         rig.info = camera_info((640, 480), 40)
         for name, value in fields.items():
             setattr(rig.info, name, value)
-        # On a busy machine DDS may bring the calibration seconds late.
-        rig.wait(lambda cause=cause: rig.show(image, 2) and cause in rig.log())
         assert_same(rig.anew(image), reference, 0.1, about=fields)
+        assert cause in rig.log()
     status = rig.status()
     assert status.level == DiagnosticStatus.WARN and status.facts["calibration"] == "assumed"
     assert "1280 x 720" in status.message and "field of view of 65°" in status.message
@@ -175,20 +174,14 @@ def test_a_camera_on_its_side_or_upside_down(rig, heads, quarters):
 
 def test_aligned_depth_replaces_the_size_of_the_face(poses):
     with Rig(PATIENT, arguments=["-r", "depth:=camera/depth"]) as rig:
-        depths, image = (
-            rig.node.create_publisher(Image, "camera/depth", 5),
-            image_message(poses["robot"]),
-        )
-        rig.wait(depths.get_subscription_count)
-        rig.be_known()
+        image = image_message(poses["robot"])
         [reference] = rig.anew(image)
         assert reference.origin.z == pytest.approx(0.75, rel=0.1)
 
         def with_depth(pixels, encoding, step=9 * 10**9):
             message = raw_message(pixels, encoding, padding=4)
             message.header.stamp = stamp(rig.stamp + step - 10**7)
-            depths.publish(message)
-            rig.spin(0.1)
+            rig.send("camera/depth", message)
             [face] = rig.show(image, step=step).faces
             return face
 
@@ -215,7 +208,7 @@ def test_aligned_depth_replaces_the_size_of_the_face(poses):
 
 def test_two_cameras_feed_one_node(poses):
     with Rig(PATIENT, "image_topics:=[camera/image_raw, rear/image_raw]") as rig:
-        rear = rig.node.create_publisher(Image, "rear/image_raw", 5)
+        rear = rig.advertise(Image, "rear/image_raw", 5)
         apart = rig.collect(FaceGazeArray, "gaze/camera_2/faces")
         rig.send("/tf_static", TFMessage(transforms=[link(FRAME_ID, "rear", x=1.0)]))
         # In the first camera's frame, and where the head in the second one looks.

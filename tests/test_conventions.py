@@ -102,10 +102,10 @@ def test_pausing_ends_the_looks_and_lets_go_of_the_camera(rig, poses):
     rig.show(image, 5)
     assert rig.set_parameter("paused", True).successful
     assert rig.kinds(2) == [STARTED, ENDED] and not rig.looked_at[-1].data
-    rig.wait(lambda: rig.publish(image) and not rig.images.get_subscription_count())
-    assert len(rig.faces) == 5 and rig.status().message == "paused"
+    rig.repeat(lambda: rig.publish(image), until=lambda: not rig.images.get_subscription_count())
+    assert rig.status().message == "paused" and len(rig.faces) == 5
     assert rig.set_parameter("paused", False).successful
-    rig.wait(lambda: rig.publish(image) and (rig.spin(0.05) or rig.looked_at[-1].data))
+    rig.repeat(lambda: rig.publish(image), until=lambda: rig.looked_at[-1].data)
 
 
 def test_simulated_time_decides_when_the_camera_has_stalled(poses):
@@ -113,7 +113,9 @@ def test_simulated_time_decides_when_the_camera_has_stalled(poses):
         for rig.stamp in (500 * 10**9, 100 * 10**9):
             rig.send("/clock", Clock(clock=stamp(rig.stamp)))
             rig.show(image_message(poses["robot"]), 5)
+            # Three time-outs pass on the wall clock, and none on the simulated one.
             rig.spin(0.6)
+            rig.sync()
             assert rig.looked_at[-1].data and nanoseconds(rig.faces[-1]) == rig.stamp
             # Forward, and then back as a looping bag does.
             rig.send(
@@ -128,7 +130,7 @@ def test_remapping_and_qos_settings(poses):
     with Rig(PATIENT, *settings, arguments=["-r", "gaze/faces:=eyes"], name="head") as rig:
         faces = rig.collect(FaceGazeArray, "eyes", qos_profile_sensor_data)
         small = image_message(poses["robot"].resize((320, 240)).convert("L"))
-        rig.wait(lambda: rig.publish(small) and (rig.spin(0.05) or faces))
+        rig.repeat(lambda: rig.publish(small), until=lambda: faces)
         ends = rig.node.get_subscriptions_info_by_topic(rig.images.topic_name)
         ends += rig.node.get_publishers_info_by_topic(rig.node.resolve_topic_name("eyes"))
         assert [(end.node_name, end.qos_profile.reliability) for end in ends] == [

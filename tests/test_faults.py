@@ -13,6 +13,7 @@ from PIL import Image as Picture
 from prap_gaze.msg import TargetArray
 from rclpy.qos import qos_profile_sensor_data
 from rig import (
+    ACKED_AT_ONCE,
     BIN,
     ENDED,
     PATIENT,
@@ -44,27 +45,38 @@ def test_a_camera_stops_and_comes_back_with_another_size_and_qos(rig, poses):
     rig.images = rig.node.create_publisher(Image, topic, qos_profile_sensor_data)
     rig.info = camera_info((400, 300), 65)
     image = image_message(poses["robot"].resize((400, 300)).convert("L"))
-    rig.wait(lambda: rig.publish(image) and (rig.spin(0.05) or rig.looked_at[-1].data))
+    rig.repeat(lambda: rig.publish(image), until=lambda: rig.looked_at[-1].data)
+    rig.sync()
     assert rig.faces[-1].faces[0].distance == pytest.approx(before.distance, rel=0.05)
     assert rig.status().level == DiagnosticStatus.OK
 
 
-def test_a_new_shape_waits_for_its_calibration_and_keeps_the_id(rig, poses):
-    [before] = rig.show(image_message(poses["robot"]), 5).faces
-    rig.info = None
-    rig.publish(image_message(poses["robot"].crop((0, 60, 640, 420))))
-    rig.spin(0.1)
-    rig.infos.publish(camera_info((640, 360), 65))
-    rig.wait(lambda: len(rig.faces) == 6)
-    assert rig.faces[-1].faces[0].id == before.id and rig.kinds(1) == [STARTED]
-    assert "assuming" not in rig.log()
+def test_a_new_shape_waits_for_its_calibration_and_keeps_the_id(poses):
+    # The node waits for 0.5 s. An attempt in which this machine took longer shows nothing.
+    for _ in range(10):
+        with Rig(PATIENT, image_qos=ACKED_AT_ONCE) as rig:
+            rig.info = camera_info((640, 480), 65)
+            [before] = rig.show(image_message(poses["robot"].convert("L")), 5).faces
+            rig.info, deadline = None, time.monotonic() + 0.5
+            rig.publish(image_message(poses["robot"].convert("L").crop((0, 60, 640, 420))))
+            rig.wait_for_ack(rig.images)
+            rig.sync()
+            rig.infos.publish(camera_info((640, 360), 65))
+            rig.wait_for_ack(rig.infos)
+            if time.monotonic() < deadline:
+                rig.wait(lambda: len(rig.faces) == 6)
+                assert rig.faces[-1].faces[0].id == before.id and rig.kinds(1) == [STARTED]
+                assert "assuming" not in rig.log()
+                return
+    pytest.fail("the calibration never reached the node within 0.5 s of its image")
 
 
 def test_a_camera_that_sends_only_rubbish_ends_the_looks(rig, poses):
     rig.show(image_message(poses["robot"]), 5)
+    rig.wait(lambda: rig.looked_at[-1].data)
     cut = Image(width=640, height=480, encoding="rgb8", step=1920, data=bytes(10))
     assert rig.set_parameter("camera_timeout", 0.5).successful
-    rig.wait(lambda: rig.publish(cut) and (rig.spin(0.05) or not rig.looked_at[-1].data), 5)
+    rig.repeat(lambda: rig.publish(cut), until=lambda: not rig.looked_at[-1].data, seconds=5)
     status = rig.status(during=lambda: rig.publish(cut))
     assert status.level == DiagnosticStatus.ERROR and "cut short" in status.message
 

@@ -63,8 +63,8 @@ def test_latched_targets_are_picked_and_a_bad_set_keeps_the_old(rig, poses):
     targets.publish(
         TargetArray(targets=[ball("red", on_the_table(-0.14)), ball("blue", on_the_table(0.14))])
     )
-    rig.spin(1.5)
     image = image_message(poses["blue_ball"])
+    rig.wait(lambda: rig.show(image).faces[0].target)
     assert rig.show(image, 15).faces[0].target == "blue"
     assert rig.kinds(2) == ["object_look_started", "object_picked"]
     assert (rig.events[1].target, rig.events[1].target_pose.position.x) == ("blue", 0.14)
@@ -89,10 +89,10 @@ def test_an_unreadable_image_gives_one_warning_and_the_next_is_processed(rig, po
     cut = Image(width=640, height=480, encoding="rgb8", step=1920, data=bytes(10))
     depth = Image(width=1, height=1, encoding="32FC1", step=4, data=bytes(4))
     for bad, cause in [(cut, "cut short"), (depth, "32FC1"), (Image(), "0 x 0")]:
-        for _ in range(2):
+        # The second time, only the diagnostics show that the node has met it.
+        for report in (rig.log, lambda: rig.status().message):
             rig.publish(bad)
-            rig.wait(lambda cause=cause: cause in rig.log())
-            rig.spin(0.1)
+            rig.wait(lambda cause=cause, report=report: cause in report())
             assert rig.show(good).faces[0].gaze_valid
         assert rig.log().count(cause) == 1
     assert list(rig.show(image_message(Picture.new("L", (640, 480)))).faces) == []
@@ -162,7 +162,7 @@ def test_a_compressed_best_effort_camera_without_calibration_and_fixed_targets(p
     image = CompressedImage(format="png", data=jpeg.getvalue())
     parameters = ["image_transport:=compressed", f"targets_file:={ROOT}/demo/targets.yaml", PATIENT]
     with Rig(*parameters, image_type=CompressedImage, image_qos=qos_profile_sensor_data) as rig:
-        rig.wait(lambda: rig.publish(image) and (rig.spin(0.05) or len(rig.events) >= 2))
+        rig.repeat(lambda: rig.publish(image), until=lambda: len(rig.events) >= 2)
         assert (rig.events[1].kind, rig.events[1].target) == ("object_picked", "blue_ball")
         assert rig.log().count("assuming a field of view of 65") == 1
         assert "P-RAP runs on c" in rig.log()

@@ -57,7 +57,7 @@ def test_a_stamped_target_stays_put_and_an_unstamped_one_follows_its_frame(image
             return rig.show(images["blue_ball"], frames)
 
         def places():
-            rig.spin(0.2)
+            rig.sync()
             balls = (marker for marker in markers[-1].markers if marker.ns == "targets")
             return [pytest.approx(xyz(marker.pose.position), abs=1e-6) for marker in balls]
 
@@ -94,6 +94,7 @@ def test_a_look_at_a_part_of_the_body_is_a_look_at_the_robot(images):
             "/tf_static", TFMessage(transforms=[link(FRAME_ID, "tool", x=0.14, y=0.125, z=0.43)])
         )
         assert rig.show(images["blue_ball"], 6).faces[0].looking_at_robot
+        rig.sync()
         assert attention[-1].faces[0].robot_part == "gripper"
         assert rig.set_parameter("robot.parts.gripper.position", [-0.4, 0.0, 0.0]).successful
         assert not rig.show(images["blue_ball"], 6).faces[0].looking_at_robot
@@ -112,6 +113,7 @@ def test_probabilities_and_markers_from_detections(images):
             cup.bbox.size = Vector3(x=0.06, y=0.08, z=0.06)
         rig.send("gaze/detections", cups)
         rig.wait(lambda: rig.show(images["blue_ball"]).faces[0].target and attention and markers)
+        rig.sync()
 
         [face] = attention[-1].faces
         assert [target.name for target in face.targets] == ["cup_2", "cup"]
@@ -240,32 +242,31 @@ def test_calibrating_saving_and_loading(images, tmp_path):
         assert name in manage("load", name=name).message
 
 
-def test_the_examples(images):
+def test_the_examples(images, tmp_path):
     with Rig(PATIENT, BALLS) as rig:
 
-        def start(*arguments):
-            command = [
-                sys.executable,
-                *arguments,
-                "--ros-args",
-                "-r",
-                f"__ns:={rig.node.get_namespace()}",
-            ]
-            return subprocess.Popen(
-                command, cwd=ROOT / "examples", stdout=subprocess.PIPE, text=True
-            )
+        def start(name, *arguments):
+            command = [sys.executable, ROOT / "examples" / name, *arguments, "--ros-args"]
+            command += ["-r", f"__ns:={rig.node.get_namespace()}"]
+            with (tmp_path / name).open("w") as output:
+                return subprocess.Popen(command, stdout=output), (tmp_path / name).read_text
 
-        greeter, server = start("greet.py"), start("hand_over.py", "red_ball", "blue_ball")
+        def look_at_the_robot():
+            rig.show(images["away"], 6)
+            return f"Hello, {rig.show(images['robot'], 6).faces[0].id}!\n"
+
+        greeter, greetings = start("greet.py")
+        server, offer = start("hand_over.py", "red_ball", "blue_ball")
         try:
             rig.wait(lambda: rig.show(images["blue_ball"]) and server.poll() is not None)
-            assert server.communicate()[0].startswith("Here is the blue_ball, from (0.14,")
-            rig.wait(lambda: rig.node.count_subscribers("gaze/events") == 2)
-            rig.spin(0.6)
-            for pose in ["robot", "away", "robot"]:
-                [face] = rig.show(images[pose], 6).faces
-            rig.spin(0.3)
-            greeter.send_signal(signal.SIGINT)
-            assert greeter.communicate(timeout=10)[0] == f"Hello, {face.id}!\n"
+            assert offer().startswith("Here is the blue_ball, from (0.14,")
+            rig.wait(lambda: look_at_the_robot() and greetings())
+            first = look_at_the_robot()
+            # This gives the face a new id. Its greeting shows that the look before was heard too.
+            rig.stamp -= 60 * 10**9
+            second = look_at_the_robot()
+            rig.wait(lambda: second in greetings())
+            assert greetings() == first + second
         finally:
             stop(greeter)
             stop(server)

@@ -25,7 +25,7 @@ def publishers(rig, topic=TRACKED):
 
 
 def listen(rig, image):
-    """Once the node publishes: the nodes of earlier tests may take a moment to be gone."""
+    """The lists of tracked faces, once the node has found that nobody else publishes them."""
     lists = rig.collect(IdsList, TRACKED, qos_profile_system_default)
     rig.wait(lambda: rig.show(image) and lists)
     return lists
@@ -75,6 +75,7 @@ def test_a_face_has_its_topics_while_it_is_there(rig, heads):
 
     empty = image_message(crowd((640, 480), []))
     rig.wait(lambda: rig.show(empty) and not publishers(rig, f"/humans/faces/{name}/cropped"))
+    rig.sync()
     assert not lists[-1].ids
 
 
@@ -116,7 +117,9 @@ def test_it_stands_back_while_another_node_tracks_faces(rig, poses):
     rival, tf = rig.node.create_publisher(IdsList, TRACKED, 1), rig.collect(TFMessage, "/tf")
     rig.wait(lambda: "stands back" in rig.log() and publishers(rig).count(ours) == 1)
     assert rig.status("pipeline").facts["ros4hri"] == "standing back"
-    assert rig.show(image, 3).faces[0].gaze_valid and not tf
+    assert rig.show(image, 3).faces[0].gaze_valid
+    rig.sync()
+    assert not tf
     rig.node.destroy_publisher(rival)
     rig.wait(lambda: rig.show(image) and tf)
 

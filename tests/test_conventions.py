@@ -91,7 +91,7 @@ def test_diagnostics_tell_rate_latency_drops_and_device(rig, poses):
     assert rig.status().level != DiagnosticStatus.OK
     first = len(rig.faces), rig.status(during=lambda: rig.show(image)), len(rig.faces)
     status = rig.status(during=lambda: rig.show(image))
-    assert status.level == DiagnosticStatus.OK and status.facts["dropped_frames"] in "01"
+    assert status.level == DiagnosticStatus.OK and status.facts["dropped_frames"] in ("0", "1")
     assert float(status.facts["rate_hz"]) == pytest.approx(len(rig.faces) - first[2], rel=0.35)
     assert 0 < float(status.facts["latency_ms"]) <= float(status.facts["max_latency_ms"])
     assert rig.status("pipeline").facts["device"] in ("cpu", "cuda:0")

@@ -1,8 +1,10 @@
 """prap-gaze on the project's own files."""
 
 import json
+import os
 import shutil
 import subprocess
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 
 import pytest
 from PIL import Image as Picture
@@ -127,7 +129,7 @@ def test_calibrate_learns_from_spans_and_refuses_a_wrong_look(cli, recording, tm
     assert after["robot_probability"] > before["robot_probability"]
 
 
-def test_many_pictures_share_the_cores_and_keep_their_order(cli, poses, tmp_path):
+def test_many_pictures_keep_their_order(cli, poses, tmp_path):
     for name, pose in poses.items():
         pose.save(tmp_path / f"{name}.jpg")
     (broken := tmp_path / "broken.jpg").write_text("no picture")
@@ -135,3 +137,21 @@ def test_many_pictures_share_the_cores_and_keep_their_order(cli, poses, tmp_path
     result = cli("analyze", *few * 35, broken, *few * 35, status=1)
     assert result.lines == cli("analyze", *few).lines * 70
     assert [result.stderr.count(word) for word in ("broken.jpg", "assuming", "P-RAP")] == [1, 1, 1]
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="there is only one core")
+def test_many_pictures_share_the_cores(cli, poses, tmp_path):
+    poses["robot"].resize((160, 120)).save(picture := tmp_path / "small.jpg")
+    os.mkfifo(first := tmp_path / "first.jpg")
+    os.mkfifo(second := tmp_path / "second.jpg")
+    with ThreadPoolExecutor() as pool:
+        run = pool.submit(cli, "analyze", first, second, *[picture] * 198)
+        # Writing to a pipe waits for its reader, and one reader alone is stuck on the first pipe.
+        early = pool.submit(second.write_bytes, picture.read_bytes())
+        shared, _ = wait([early, run], timeout=60, return_when=FIRST_COMPLETED)
+        pool.submit(first.write_bytes, picture.read_bytes())
+        wait([run])
+        # Frees the writers if the program has ended without reading.
+        for pipe in (first, second):
+            os.close(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK))
+    assert len(run.result().lines) == 200 and shared == {early}

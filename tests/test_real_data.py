@@ -62,20 +62,36 @@ def test_real_calibration_files(cli, shared, poses, tmp_path):
         assert 0.45 < face["distance"] < 1.1, name
 
 
-def test_real_faces_are_found_from_30_cm_to_4_m_at_720p(cli, shared, tmp_path):
-    portraits = sorted((shared / "data/london/images").glob("*front.jpg"))[:12]
-    focal, distances = 640 / math.tan(math.radians(35)), [0.3, 1.0, 2.0, 3.0, 3.8]
-    for index, path in enumerate(portraits):
+def depth_ratios(cli, portraits, widths, folder, *options):
+    """Measured over true depth: a row for each portrait, which is so many metres wide, and a column
+    for each place from 0.3 m to 3.8 m in front of a 720p camera."""
+    focal, depths = 640 / math.tan(math.radians(35)), [0.3, 1.0, 2.0, 3.0, 3.8]
+    for index, (path, width) in enumerate(zip(portraits, widths, strict=True)):
         portrait = Picture.open(path)
-        # Nobody measured these faces, so each is given the size that it is taken for up close.
-        [near] = cli("analyze", path, "--fov", 12).lines[0]["faces"]
-        metres = near["origin"][2] * 2 * math.tan(math.radians(6))
-        for distance in distances:
-            scale = focal * metres / distance / portrait.width
+        for depth in depths:
+            scale = focal * width / depth / portrait.width
             small = portrait.resize([round(side * scale) for side in portrait.size])
             scene = Picture.new("RGB", (1280, 720), "gray")
             scene.paste(small, ((1280 - small.width) // 2, (720 - small.height) // 2))
-            scene.save(tmp_path / f"{index:02}_{distance}.png")
-    lines = cli("analyze", tmp_path, "--fov", 70).lines
-    found = [[face["origin"][2] for face in line["faces"]] for line in lines]
-    assert found == [[pytest.approx(distance, rel=0.1)] for distance in distances] * len(portraits)
+            scene.save(folder / f"{index:02}_{depth}.png")
+    lines = cli("analyze", folder, "--fov", 70, *options).lines
+    assert [len(line["faces"]) for line in lines] == [1] * len(portraits) * len(depths)
+    return np.reshape([line["faces"][0]["origin"][2] for line in lines], (-1, len(depths))) / depths
+
+
+def test_real_faces_are_found_from_30_cm_to_4_m_at_720p(cli, shared, tmp_path):
+    portraits = sorted((shared / "data/london/images").glob("*front.jpg"))[:12]
+    # Nobody measured these faces, so each is given the size that it is taken for up close. That
+    # tests only that its size is read alike at every depth.
+    near = [line["faces"][0]["origin"][2] for line in cli("analyze", *portraits, "--fov", 12).lines]
+    widths = np.multiply(near, 2 * math.tan(math.radians(6)))
+    assert depth_ratios(cli, portraits, widths, tmp_path) == pytest.approx(1, rel=0.1)
+
+
+def test_faces_of_known_size_are_placed_at_their_true_depth(cli, shared, tmp_path):
+    portraits = sorted((shared / "data/columbia/images").glob("*_0P_0V_0H.jpg"))
+    # Their 384 pixels were scaled to 1.5 px/mm. A face that is placed too far must still show.
+    ratios = depth_ratios(cli, portraits, [384 / 1500] * 32, tmp_path, "--set", "distance.max=5")
+    # People differ in size, which the mean of 32 evens out.
+    assert ratios.mean(axis=0) == pytest.approx(1, rel=0.05)
+    assert ratios == pytest.approx(1, rel=0.15)

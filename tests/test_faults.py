@@ -81,6 +81,25 @@ def test_a_camera_that_sends_only_rubbish_ends_the_looks(rig, poses):
     assert status.level == DiagnosticStatus.ERROR and "cut short" in status.message
 
 
+@pytest.mark.parametrize("best_effort", [True, False])
+def test_lost_images_are_reported_only_if_they_travel_best_effort(best_effort):
+    image, info = image_message(Picture.new("L", (64, 48))), camera_info((64, 48), 65)
+    with Rig(PATIENT, image_qos=qos_profile_sensor_data if best_effort else 5) as rig:
+
+        def is_reported(frames, infos_a_frame):
+            # Drivers send a calibration with each image, and the node compares them by the 60.
+            for _ in range(frames):
+                for _ in range(infos_a_frame):
+                    rig.infos.publish(info)
+                    rig.wait_for_ack(rig.infos)
+                rig.show(image)
+            # By its next report the node has compared them.
+            return "are lost" in rig.status("pipeline").message, "are lost" in rig.log()
+
+        assert is_reported(70, infos_a_frame=1) == (False, False)
+        assert is_reported(40, infos_a_frame=2) == (best_effort, best_effort)
+
+
 def test_stamps_that_jump_back_repeat_or_lie_in_the_future(rig, poses):
     robot, away = image_message(poses["robot"]), image_message(poses["away"])
     rig.show(robot, 5)

@@ -7,7 +7,8 @@ import subprocess
 import sys
 
 import pytest
-from action_msgs.msg import GoalStatus, GoalStatusArray
+from action_msgs.msg import GoalInfo, GoalStatus, GoalStatusArray
+from action_msgs.srv import CancelGoal
 from builtin_interfaces.msg import Duration
 from geometry_msgs.msg import Point, Vector3
 from prap_gaze.action import Calibrate, WaitForPick
@@ -16,6 +17,7 @@ from prap_gaze.srv import ManageCalibration, ResolveTarget
 from rig import FRAME_ID, LATCHED, PATIENT, ROOT, Goal, Rig, image_message, stop
 from scenes import ball, link, stamp
 from tf2_msgs.msg import TFMessage
+from unique_identifier_msgs.msg import UUID
 from vision_msgs.msg import Detection3D, Detection3DArray, ObjectHypothesisWithPose
 from visualization_msgs.msg import Marker, MarkerArray
 
@@ -199,6 +201,36 @@ def test_waiting_for_a_pick(images):
         rig.wait(lambda: statuses[-1].status_list[0].status == GoalStatus.STATUS_CANCELED)
         rig.process.send_signal(signal.SIGINT)
         assert other_face.result(status=aborted).message == "the node stops"
+
+
+def test_the_65th_goal_is_rejected_until_one_ends(rig):
+    goals = [wait_for_pick(rig) for _ in range(65)]
+    assert [goal.handle.accepted for goal in goals] == [True] * 64 + [False]
+    assert Goal(rig, Calibrate, "gaze/calibrate").handle.accepted
+    goals[0].handle.cancel_goal_async()
+    goals[0].result(status=GoalStatus.STATUS_CANCELED)
+    assert [wait_for_pick(rig).handle.accepted for _ in range(2)] == [True, False]
+
+
+def test_goals_are_canceled_up_to_a_time_or_all_at_once(rig):
+    goals = [wait_for_pick(rig) for _ in range(5)]
+
+    def cancel(expected, **fields):
+        service = "gaze/wait_for_pick/_action/cancel_goal"
+        answer = rig.call(CancelGoal, service, goal_info=GoalInfo(**fields))
+        assert [info.goal_id for info in answer.goals_canceling] == [
+            goal.handle.goal_id for goal in expected
+        ]
+        for goal in expected:
+            assert goal.result(status=GoalStatus.STATUS_CANCELED).outcome == "canceled"
+        return answer.return_code
+
+    codes = CancelGoal.Response
+    assert cancel(goals[:2], stamp=goals[1].handle.stamp) == codes.ERROR_NONE
+    assert cancel([], goal_id=goals[0].handle.goal_id) == codes.ERROR_GOAL_TERMINATED
+    assert cancel([], goal_id=UUID(uuid=[1] * 16)) == codes.ERROR_UNKNOWN_GOAL_ID
+    # Neither an id nor a time means all.
+    assert cancel(goals[2:]) == codes.ERROR_NONE
 
 
 def test_calibrating_saving_and_loading(images, tmp_path):

@@ -13,6 +13,7 @@ def ros():
     rclpy.init()
     yield
     rclpy.shutdown()
+    Rig.reap()
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import rclpy
@@ -79,15 +79,19 @@ def degrees_between(a: Any, b: Any) -> float:
     return math.degrees(math.atan2(np.linalg.norm(np.cross(a, b)), np.dot(a, b)))
 
 
-def stop(process: "subprocess.Popen[Any]") -> int:
-    """Ends a ROS program as Ctrl-C does, and returns its status.
+def interrupt(process: subprocess.Popen[Any]) -> None:
+    """Ends a ROS program as Ctrl-C does.
 
-    SIGKILL is the last resort. A program that dies while it writes to a peer's shared memory leaves
-    that locked. Fast DDS 2.14 then unmaps the memory while another thread of the peer waits for the
-    lock, and the peer crashes, typically in `destroy_node`.
+    Not SIGKILL: a program that dies while it writes to a peer's shared memory leaves that locked.
+    Fast DDS 2.14 then unmaps the memory while another thread of the peer waits for the lock, and
+    the peer crashes, typically in `destroy_node`.
     """
     process.send_signal(signal.SIGCONT)
     process.send_signal(signal.SIGINT)
+
+
+def exit_status(process: subprocess.Popen[Any]) -> int:
+    """Waits for a program's end. One that hangs is killed, and that is an error."""
     try:
         return process.wait(30)
     finally:
@@ -95,8 +99,16 @@ def stop(process: "subprocess.Popen[Any]") -> int:
         process.wait()
 
 
+def stop(process: subprocess.Popen[Any]) -> None:
+    interrupt(process)
+    exit_status(process)
+
+
 class Rig:
     """Starts a node in a namespace of its own. Needs rclpy.init() first."""
+
+    # A node takes half a second to end, which passes while the next one starts.
+    _stopping: ClassVar[list["Rig"]] = []
 
     def __init__(
         self,
@@ -139,6 +151,7 @@ class Rig:
 
     def __enter__(self) -> "Rig":
         try:
+            self.reap()
             readers = (self.images, self.infos)
             if self._waits:
                 self.wait(lambda: all(p.get_subscription_count() for p in readers))
@@ -152,17 +165,23 @@ class Rig:
         return self
 
     def __exit__(self, *_: object) -> None:
-        try:
-            # The second is for a program that has no handler for the signal, or none yet.
-            assert stop(self.process) in (0, -signal.SIGINT), self.log()
-        finally:
-            self._executor.shutdown()
-            # destroy_node leaves action clients to the garbage collector, and DDS running for them.
-            for client in list(self.node.waitables):
-                if isinstance(client, ActionClient):
-                    client.destroy()
-            self.node.destroy_node()
-            self._folder.cleanup()
+        interrupt(self.process)
+        self._stopping.append(self)
+        self._executor.shutdown()
+        # destroy_node leaves action clients to the garbage collector, and DDS running for them.
+        for client in self._clients.values():
+            if isinstance(client, ActionClient):
+                client.destroy()
+        self.node.destroy_node()
+
+    @classmethod
+    def reap(cls) -> None:
+        """Waits for the nodes of earlier rigs, and checks that they ended well."""
+        while cls._stopping:
+            rig = cls._stopping.pop()
+            with rig._folder:
+                # The second is for a program that has no handler for the signal, or none yet.
+                assert exit_status(rig.process) in (0, -signal.SIGINT), f"earlier: {rig.log()}"
 
     def be_known(self) -> None:
         """Returns once the node knows this client's topics. It learns of them in the order in which

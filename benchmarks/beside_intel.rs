@@ -121,7 +121,8 @@ fn main() -> Result<()> {
                 decoded.iter().map(|(_, frame)| frame.to_bgr()).collect::<Result<Vec<_>>>()?;
             let start = Instant::now();
             for (time, frame) in &decoded {
-                let image = CameraImage { frame, camera: &camera, depth: None, time: *time };
+                let image =
+                    CameraImage { frame, camera: &camera, depth: None, time: *time, still: false };
                 sums[0] += perception
                     .next_frame(&mut tracker, image, SearchRange::of(&settings))?
                     .len() as f64;

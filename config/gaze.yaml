@@ -30,7 +30,11 @@
     pick.release: 0.3
     # An object is picked only with this share of the probability of all known things
     pick.confidence: 0.95
+    # Detected objects go this long after their detector's last message; 0 for never (s)
+    detections.timeout: 3.0
 
+    # Learn each person's offset from their looks at known things; nothing is stored
+    calibration.automatic: true
     # A resting gaze is averaged over this long; 0 for no filter (s)
     filter.window: 0.3
 

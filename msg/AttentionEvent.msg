@@ -7,7 +7,7 @@ string OBJECT_LOOK_ENDED=object_look_ended
 string OBJECT_PICKED=object_picked
 string PICK_AMBIGUOUS=pick_ambiguous
 
-# The stamp and frame of the image that decided the event.
+# The stamp of the image that decided the event, and the frame of the positions below.
 std_msgs/Header header
 # One of the constants above.
 string kind
@@ -24,5 +24,5 @@ string[] candidates
 
 # Mean probability of the robot, the object or the candidates together, over the look.
 float32 probability
-# How long the look had lasted, in seconds.
+# Seconds from the look's first frame to this event or, if the look has ended, to its last frame.
 float64 duration

@@ -151,6 +151,7 @@ fn ids_follow_their_faces_through_motion_and_a_short_absence() {
             camera: &camera,
             depth: None,
             time: f64::from(step) / 10.0,
+            still: false,
         };
         let faces = studio
             .perception

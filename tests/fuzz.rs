@@ -151,7 +151,8 @@ fn calibrations() {
         }
         let (camera, mut tracker) = (info.camera(frame.size(), false)?, FaceTracker::for_camera(0));
         for time in [0.0, 0.1] {
-            let image = CameraImage { frame: &frame, camera: &camera, depth: None, time };
+            let image =
+                CameraImage { frame: &frame, camera: &camera, depth: None, time, still: false };
             for face in perception
                 .next_frame(&mut tracker, image, SearchRange::of(&Settings::default()))
                 .unwrap()

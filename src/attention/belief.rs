@@ -5,16 +5,16 @@ use nalgebra::{Point3, Vector2, Vector3};
 use super::Target;
 use crate::geometry::UncertainRay;
 
-/// Square degrees of empty view that draw as many looks as one known thing does.
+/// The prior: one known thing is looked at as often as so many square degrees of empty view.
 const EMPTY_VIEW_PER_THING: f64 = 3500.0;
-/// A thing of a larger angular radius than this draws more looks, in proportion.
+/// A thing of a larger angular radius than this is looked at more often, in proportion.
 const LARGE_DEG: f64 = 4.0;
 /// Things that the ray misses by more sigmas than this have no chance.
 const REACH_SIGMAS: f64 = 5.0;
 /// This many things nearest the ray are cut into cells and hide each other; the rest are blobs.
 const DETAILED: usize = 16;
 const MAX_CELLS_AN_AXIS: usize = 10;
-/// A thing draws all of its looks while this share of it shows.
+/// A partly hidden thing is looked at as often as a free one, while this share of it shows.
 const ENOUGH_SHOWS: f64 = 0.25;
 /// A hidden cell against one that shows. Not zero, because poses and sizes are rough.
 const HIDDEN_WEIGHT: f64 = 0.003;
@@ -29,11 +29,14 @@ pub struct Belief<'a> {
 impl<'a> Belief<'a> {
     pub fn new(
         ray: &UncertainRay,
-        robot: impl Iterator<Item = &'a Target>,
-        targets: impl Iterator<Item = &'a Target>,
+        robot: &'a [Target],
+        objects: impl Iterator<Item = &'a Target>,
+        surfaces: impl Iterator<Item = &'a Target>,
     ) -> Self {
         let viewer = Viewer { ray, axes: ray.axes() };
-        let (mut parts, mut objects) = (viewer.odds(robot, false), viewer.odds(targets, true));
+        let surfaces = viewer.nearest(surfaces);
+        let (mut parts, mut objects) =
+            (viewer.odds(robot.iter(), None), viewer.odds(objects, Some(&surfaces)));
         let total = 1.0 + parts.iter().chain(&objects).map(|(_, odds)| odds).sum::<f64>();
         parts.iter_mut().chain(&mut objects).for_each(|(_, odds)| *odds /= total);
         Self { parts, objects }
@@ -62,12 +65,8 @@ struct Seen<'a> {
 }
 
 impl Viewer<'_> {
-    /// Against a look at nothing known, likeliest first.
-    fn odds<'a>(
-        &self,
-        things: impl Iterator<Item = &'a Target>,
-        opaque: bool,
-    ) -> Vec<(&'a Target, f64)> {
+    /// The things that the ray may be on, nearest to it first.
+    fn nearest<'a>(&self, things: impl Iterator<Item = &'a Target>) -> Vec<Seen<'a>> {
         let eyes = &self.ray.origin;
         let seen = |thing: &'a Target| {
             let (toward, radius) = (thing.centre() - eyes, thing.angular_radius_deg(eyes));
@@ -81,20 +80,34 @@ impl Viewer<'_> {
         };
         let mut near: Vec<_> = things.filter_map(seen).collect();
         near.sort_by(|a, b| a.miss.total_cmp(&b.miss));
-        let detailed = &near[..near.len().min(DETAILED)];
+        near
+    }
+
+    /// Against a look at nothing known, likeliest first. With `surfaces` given, the things are hidden
+    /// by those and by each other.
+    fn odds<'a>(
+        &self,
+        things: impl Iterator<Item = &'a Target>,
+        surfaces: Option<&[Seen]>,
+    ) -> Vec<(&'a Target, f64)> {
+        let (near, eyes) = (self.nearest(things), &self.ray.origin);
+        let opaque = surfaces
+            .into_iter()
+            .flat_map(|surfaces| near.iter().take(DETAILED).chain(surfaces.iter().take(DETAILED)));
 
         let odds = |(rank, seen): (usize, &Seen<'a>)| {
             let density = if rank < DETAILED {
-                // What holds the thing or the eyes is a bowl or a room, not a screen.
-                let screens = detailed.iter().filter(|other| {
-                    opaque
-                        && other.toward.angle(&seen.toward).to_degrees()
-                            < other.radius + seen.radius
+                // A bowl does not hide what is in it, nor a room what the eyes see inside it.
+                let occluders = opaque.clone().filter(|other| {
+                    other.toward.angle(&seen.toward).to_degrees() < other.radius + seen.radius
                         && other.thing.name != seen.thing.name
                         && !other.thing.contains(&seen.thing.centre())
                         && !other.thing.contains(eyes)
                 });
-                self.density_over(seen, &screens.map(|screen| screen.thing).collect::<Vec<_>>())
+                self.density_over(
+                    seen,
+                    &occluders.map(|occluder| occluder.thing).collect::<Vec<_>>(),
+                )
             } else {
                 self.density(&seen.thing.centre(), 2.0 * seen.thing.shape.reach())
             };
@@ -106,16 +119,16 @@ impl Viewer<'_> {
         odds
     }
 
-    /// Of this ray, for each square degree, if the eyes rest somewhere on what shows of a thing.
-    fn density_over(&self, Seen { thing, toward, .. }: &Seen, screens: &[&Target]) -> f64 {
+    /// The likelihood of this ray, per square degree, if the eyes rest on any visible part of a thing.
+    fn density_over(&self, Seen { thing, toward, .. }: &Seen, occluders: &[&Target]) -> f64 {
         let sigma = toward.norm() * self.ray.sigmas_deg.min().to_radians();
-        let (size, fewest) = (thing.shape.size(), if screens.is_empty() { 1 } else { 3 });
+        let (size, fewest) = (thing.shape.size(), if occluders.is_empty() { 1 } else { 3 });
         let counts =
             size.map(|side| ((side / sigma).ceil() as usize).clamp(fewest, MAX_CELLS_AN_AXIS));
         let cell = size.component_div(&counts.cast()).max();
         let (mut sum, mut weights, mut cells) = (0.0, 0.0, 0.0);
         for point in thing.shape.cells(counts).map(|point| thing.pose * point) {
-            let hidden = screens.iter().any(|screen| screen.hides(&point, &self.ray.origin));
+            let hidden = occluders.iter().any(|occluder| occluder.hides(&point, &self.ray.origin));
             let weight = if hidden { HIDDEN_WEIGHT } else { 1.0 };
             sum += weight * self.density(&point, cell);
             (weights, cells) = (weights + weight, cells + 1.0);
@@ -131,7 +144,7 @@ impl Viewer<'_> {
         let scale = 2f64.to_degrees() / (distance + toward.dot(&self.ray.direction)).max(1e-9);
         let miss = Vector2::from(self.axes.map(|axis| toward.dot(&axis) * scale));
         let width = (width / distance).to_degrees();
-        // Cells that are wider than sigma must overlap, or a large thing would be a comb.
+        // Cells that are wider than sigma are blurred more, or the likelihood would dip between them.
         let variances = self.ray.sigmas_deg.map(|sigma| {
             sigma.powi(2) + (width / 4.0).powi(2) + ((width - sigma).max(0.0) / 2.0).powi(2)
         });

@@ -1,5 +1,10 @@
 //! One camera's attention, with its targets and its latest frame.
 
+use std::ops::RangeInclusive;
+
+use anyhow::{Result, ensure};
+
+use super::history::MEMORY;
 use super::scene::TargetPlacement;
 use super::{Attention, Calibration, FrameDecision, FrameMeasurement, Scene, TargetSet};
 use crate::geometry::{CameraFrames, Header};
@@ -18,9 +23,23 @@ pub struct LatestFrame {
 }
 
 impl LatestFrame {
-    /// A stamp as a time on the camera's timeline. The two differ once stamps have repeated.
-    pub fn time_of(&self, stamp: f64) -> f64 {
-        stamp + (self.decision.time - self.header.time().unwrap_or(self.arrival))
+    /// The span between two stamps on the camera's timeline, which differs from the stamps once
+    /// those have been stuck. It ends at this frame unless it has an end, and lasts a second unless
+    /// it has a start.
+    pub(super) fn span(&self, start: Option<f64>, end: Option<f64>) -> Result<RangeInclusive<f64>> {
+        ensure!(end.is_some() || self.is_live, "no images arrive");
+        ensure!(
+            start.zip(end).is_none_or(|(start, end)| start <= end),
+            "the span ends before it starts"
+        );
+        let now = self.decision.time;
+        let offset = now - self.header.time().unwrap_or(self.arrival);
+        let end = end.map_or(now, |stamp| stamp + offset);
+        let start = start.map_or(end - 1.0, |stamp| stamp + offset);
+        let (age, lead) = (now - end, start - now);
+        ensure!(age <= MEMORY, "the span ended {age:.0} s ago, and gaze is kept for {MEMORY} s");
+        ensure!(lead <= 1.0, "the span starts {lead:.0} s after the last image's stamp");
+        Ok(start..=end.max(start))
     }
 }
 

@@ -2,8 +2,8 @@
 
 use nalgebra::{Isometry3, Point3};
 
-use super::FaceMeasurement;
-use crate::geometry::Ray;
+use super::{Eyes, FaceMeasurement, GazePoint};
+use crate::geometry::UncertainRay;
 
 #[derive(Clone, Debug, Default)]
 pub struct FrameDecision {
@@ -16,8 +16,11 @@ pub struct FrameDecision {
 pub struct FaceDecision {
     /// What the decision rests on, unchanged.
     pub measured: FaceMeasurement,
+    /// Judged over time, so the half-closed frames of a blink are not lowered.
+    pub eyes: Eyes,
     /// The gaze after calibration and filter.
-    pub ray: Option<Ray>,
+    pub ray: Option<UncertainRay>,
+    pub gaze_point: Option<GazePoint>,
     pub calibrated: bool,
     pub robot_probability: f64,
     /// The robot's likeliest part.
@@ -30,6 +33,45 @@ pub struct FaceDecision {
     pub target: Option<String>,
     /// The pick or the ambiguity that the present look has led to, in this frame or earlier.
     pub outcome: Option<Event>,
+    /// What stands in the way of a pick, if there is no outcome.
+    pub no_pick: NoPick,
+}
+
+/// Why nothing is picked. A later reason is nearer to a pick.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum NoPick {
+    #[default]
+    NoImages,
+    NoFace,
+    NoTargets,
+    FaceTooFar,
+    TargetsTooFar,
+    EyesHidden,
+    EyesClosed,
+    AtRobot,
+    AtNoTarget,
+    NoRest,
+    NotOffered,
+    Ambiguous,
+}
+
+impl NoPick {
+    pub fn text(self) -> &'static str {
+        match self {
+            Self::NoImages => "no images",
+            Self::NoFace => "no face",
+            Self::NoTargets => "no targets",
+            Self::FaceTooFar => "face too far",
+            Self::TargetsTooFar => "targets too far",
+            Self::EyesHidden => "eyes hidden",
+            Self::EyesClosed => "eyes closed",
+            Self::AtRobot => "gaze on the robot",
+            Self::AtNoTarget => "gaze on no target",
+            Self::NoRest => "gaze did not rest",
+            Self::NotOffered => "gaze on a target that was not offered",
+            Self::Ambiguous => "gaze fits several things",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,7 +104,7 @@ pub struct Event {
     pub target: Option<String>,
     /// Of the frame that decided it.
     pub time: f64,
-    /// How long the look had lasted by then.
+    /// From the look's first frame to this event or, if the look has ended, to its last frame.
     pub duration: f64,
     pub probability: f64,
     /// For an ambiguous pick, likeliest first.

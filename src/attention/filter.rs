@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use nalgebra::Vector3;
 
-use crate::support::median;
+use super::fixation::jitter;
 
 /// A direction this many jitters from the fixation, and at least this many degrees, has left it.
 const GLANCE_JITTERS: f64 = 3.5;
@@ -13,8 +13,6 @@ const GLANCE_DEG: f64 = 1.5;
 const LONGEST_HOLD: f64 = 0.07;
 /// The jitter is measured over this many frames.
 const JITTER_FRAMES: usize = 16;
-/// A resting gaze travels no farther than this, jitter aside.
-const REST_DEG: f64 = 2.5;
 
 #[derive(Default)]
 pub struct GazeFilter {
@@ -39,7 +37,7 @@ impl GazeFilter {
             if settled { jitter(self.recent.make_contiguous()) } else { 1f64.to_radians() };
         let reach = (GLANCE_JITTERS * jitter).max(GLANCE_DEG.to_radians());
 
-        self.fixation.retain(|(then, _)| time - then < window);
+        self.fixation.retain(|(then, _)| *then < time && time - then < window);
         let stray = std::mem::take(&mut self.stray);
         if let Some(mean) = self.mean().filter(|mean| mean.angle(&direction) > reach) {
             if !stray && interval <= LONGEST_HOLD {
@@ -59,29 +57,4 @@ impl GazeFilter {
             .sum::<Vector3<f64>>()
             .try_normalize(1e-9)
     }
-}
-
-/// Whether successive directions, or offsets between directions, stay in one place. `leeway_deg`
-/// allows for eyes that roam over a large object.
-pub fn rests(points: &[Vector3<f64>], leeway_deg: f64) -> bool {
-    // Quarters, because the halves of a sweep that turns around are alike.
-    let length = points.len().div_ceil(4).max(1);
-    let start = |quarter: usize| points.len().saturating_sub(length) * quarter / 3;
-    let quarter = |index: usize| points.iter().skip(start(index)).take(length).copied();
-    let middles = [0, 1, 2, 3].map(|index| median_point(quarter(index)));
-    // About the length of the path that noise alone draws through four medians.
-    let noise = 6.5 * jitter(points) / (length as f64).sqrt();
-    let allowed = REST_DEG.max(leeway_deg).to_radians().hypot(noise);
-    middles.windows(2).map(|ends| (ends[1] - ends[0]).norm()).sum::<f64>() <= allowed
-}
-
-/// The noise from frame to frame along each axis, in radians. Steady motion does not count.
-fn jitter(points: &[Vector3<f64>]) -> f64 {
-    // The median length of a second difference of 2D noise, in standard deviations.
-    const MEDIAN_BEND: f64 = 2.88;
-    median(points.windows(3).map(|p| (p[0] - 2.0 * p[1] + p[2]).norm())) / MEDIAN_BEND
-}
-
-fn median_point(points: impl Iterator<Item = Vector3<f64>> + Clone) -> Vector3<f64> {
-    Vector3::from_fn(|axis, _| median(points.clone().map(|point| point[axis])))
 }

@@ -5,10 +5,12 @@
 //! the targets and keeps the latest frame, and [`planner`] answers questions about all cameras.
 
 mod belief;
+mod blinks;
 mod calibration;
 mod camera;
 mod decision;
 mod filter;
+mod fixation;
 mod history;
 mod looks;
 mod measurement;
@@ -19,7 +21,10 @@ mod scene;
 
 pub use calibration::{Calibration, CalibrationLook};
 pub use camera::{CameraAttention, LatestFrame};
-pub use decision::{Event, EventKind, FaceDecision, FrameDecision};
-pub use measurement::{FaceMeasurement, FrameMeasurement};
+pub use decision::{Event, EventKind, FaceDecision, FrameDecision, NoPick};
+pub use measurement::{Eyes, FaceMeasurement, FrameMeasurement, GazeSample};
 pub use people::Attention;
-pub use scene::{MAX_TARGETS, Scene, Target, TargetFile, TargetSet, Targets};
+pub use scene::{
+    Detection, DetectionTracker, GazePoint, MAX_TARGETS, Scene, Target, TargetFile, TargetSet,
+    Targets,
+};

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use nalgebra::Point3;
 
 use super::history::{MEMORY, PastBelief};
-use super::looks::{FaceFrame, ROBOT_ENTER, is_clear};
+use super::looks::{FaceFrame, Gap, ROBOT_ENTER, is_clear};
 use super::person::Person;
 use super::{Calibration, Event, FaceMeasurement, FrameDecision, FrameMeasurement, Scene};
 use crate::settings::Settings;
@@ -51,25 +51,19 @@ impl Attention {
             person.last_seen += step;
         }
 
-        let moment = |face, position, eyes_closed| FaceFrame {
-            time,
-            face,
-            position,
-            eyes_closed,
-            fixed_from_camera: scene.fixed_from_camera,
-        };
         let decide = |face: FaceMeasurement| {
             let person = (self.people.entry(face.id.clone()))
                 .or_insert_with(|| Person::new(self.calibration.clone()));
-            let now = moment(face.id.clone(), face.origin, face.eyes_closed);
-            let (mut face, seen) = person.observe(time, face, scene, settings)?;
-            person.decide(&now, &mut face, &seen, settings, &mut events);
-            Some(face)
+            let now = FaceFrame { time, face: face.id.clone(), position: face.origin };
+            person
+                .locate(time, &face, settings)
+                .then(|| person.update(&now, face, scene, settings, &mut events))
         };
         let faces: Vec<_> = faces.into_iter().filter_map(decide).collect();
         self.people.retain(|id, person| {
             if faces.iter().all(|face| face.measured.id != *id) {
-                person.miss(&moment(id.clone(), person.position, false), settings, &mut events);
+                let now = FaceFrame { time, face: id.clone(), position: person.position };
+                person.miss(&now, Gap::Unseen, settings, &mut events);
             }
             !person.is_forgotten(time)
         });
@@ -85,10 +79,10 @@ impl Attention {
     ) -> FrameDecision {
         let decide = |face| {
             let mut person = Person::new(self.calibration.clone());
-            let (mut face, seen) = person.observe(0.0, face, scene, settings)?;
-            let (objects, robot) = (seen.belief.any_object(), seen.belief.robot());
-            let clear = seen
-                .belief
+            person.locate(0.0, &face, settings).then_some(())?;
+            let (mut face, belief) = person.in_picture(face, scene, settings);
+            let (objects, robot) = (belief.any_object(), belief.robot());
+            let clear = belief
                 .objects
                 .first()
                 .filter(|(_, lead)| is_clear(*lead, objects, robot, settings));
@@ -106,12 +100,7 @@ impl Attention {
     pub fn end_all(&mut self) -> Vec<Event> {
         let (mut events, time) = (Vec::new(), self.time.unwrap_or_default());
         for (id, person) in &mut self.people {
-            let now = FaceFrame {
-                time,
-                face: id.clone(),
-                position: person.position,
-                ..Default::default()
-            };
+            let now = FaceFrame { time, face: id.clone(), position: person.position };
             person.end_looks(&now, &mut events);
         }
         events
@@ -136,11 +125,13 @@ impl Attention {
         Ok(&mut person.calibration)
     }
 
-    /// The id and the remembered frames of each face, oldest first.
-    pub(super) fn histories(
-        &self,
-    ) -> impl Iterator<Item = (&str, impl Iterator<Item = &PastBelief>)> {
-        self.people.iter().map(|(id, person)| (id.as_str(), person.history.iter()))
+    pub(super) fn ids(&self) -> impl Iterator<Item = &str> {
+        self.people.keys().map(String::as_str)
+    }
+
+    /// The remembered frames in which a face had a gaze, oldest first.
+    pub(super) fn history_of(&self, face: &str) -> impl DoubleEndedIterator<Item = &PastBelief> {
+        self.people.get(face).into_iter().flat_map(|person| &person.history)
     }
 }
 

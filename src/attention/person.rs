@@ -2,18 +2,27 @@
 
 use std::collections::VecDeque;
 
-use nalgebra::{Point3, Vector3};
+use nalgebra::{Point3, Vector2, Vector3};
 
 use super::belief::Belief;
+use super::blinks::{BlinkFilter, Verdict};
+use super::calibration::Fixation;
 use super::filter::GazeFilter;
+use super::fixation::{GazeTrace, TimedDirection};
 use super::history::{MEMORY, PastBelief};
-use super::looks::{FaceFrame, ObjectLooks, RobotLook};
-use super::{Calibration, Event, FaceDecision, FaceMeasurement, Scene, Target};
-use crate::geometry::Ray;
+use super::looks::{FaceFrame, Gap, ObjectLooks, RobotLook};
+use super::{
+    Calibration, Event, Eyes, FaceDecision, FaceMeasurement, GazeSample, NoPick, Scene, Target,
+};
+use crate::geometry::{Ray, UncertainRay};
 use crate::settings::Settings;
 
-/// Who is inside a distance limit stays inside until this many times the limit.
-const LIMIT_SLACK: f64 = 1.05;
+/// Whoever is inside a distance limit stays inside until this many times the limit.
+const LIMIT_HYSTERESIS: f64 = 1.05;
+/// Seconds for which the gaze must rest to be a fixation that calibration learns from.
+const FIXATION: f64 = 0.4;
+/// That fixation is over once the gaze is this far from it.
+const FIXATION_RADIUS_DEG: f64 = 6.0;
 
 #[derive(Default)]
 pub struct Person {
@@ -23,19 +32,24 @@ pub struct Person {
     pub history: VecDeque<PastBelief>,
     pub robot: RobotLook,
     objects: ObjectLooks,
-    filter: GazeFilter,
-    /// Which of the limits they were inside when last seen.
+    gaze: GazeState,
+    /// Which of the distance limits they were inside when last seen.
     reported: bool,
     near_robot: bool,
     near_objects: bool,
 }
 
-/// What one frame shows of a person's gaze.
+/// What starts afresh when frames stop coming.
 #[derive(Default)]
-pub struct Observation<'a> {
-    pub belief: Belief<'a>,
-    /// Calibrated but not filtered, so that it still shows whether the gaze rests.
-    pub direction: Vector3<f64>,
+struct GazeState {
+    blinks: BlinkFilter,
+    filter: GazeFilter,
+    /// The last published direction, in the fixed frame, and its sigmas.
+    published: Option<(Vector3<f64>, Vector2<f64>)>,
+    trace: GazeTrace<Vector3<f64>>,
+    /// The fixation in progress, with its direction in the fixed frame. It is learnt from only when
+    /// it is over, so that no look pulls its own ray toward a target.
+    fixation: Option<(Vector3<f64>, Option<Fixation>)>,
 }
 
 impl Person {
@@ -43,90 +57,235 @@ impl Person {
         Self { calibration, ..Default::default() }
     }
 
-    /// Gives the face its calibrated and filtered ray, its distance and its probabilities.
-    /// `None` for a face that is too near or too far to be reported.
-    pub fn observe<'a>(
-        &mut self,
-        time: f64,
+    /// Notes where the face is. Returns false if it is too near or too far to be reported.
+    pub fn locate(&mut self, time: f64, face: &FaceMeasurement, settings: &Settings) -> bool {
+        let distance = face.distance();
+        let slack = limit_factor(self.reported);
+        self.reported =
+            (settings.min_distance / slack..=settings.max_distance * slack).contains(&distance);
+        self.near_robot = distance <= settings.robot_max_distance * limit_factor(self.near_robot);
+        self.near_objects =
+            distance <= settings.pick_max_face_distance * limit_factor(self.near_objects);
+        (self.position, self.last_seen) = (face.origin, time);
+        self.reported
+    }
+
+    /// Decides a picture that stands alone. Also returns what the ray is probably aimed at.
+    pub fn in_picture<'a>(
+        &self,
         face: FaceMeasurement,
         scene: &'a Scene,
         settings: &Settings,
-    ) -> Option<(FaceDecision, Observation<'a>)> {
-        let distance = face.distance();
-        let slack = |inside: bool| if inside { LIMIT_SLACK } else { 1.0 };
-        let reported = slack(self.reported);
-        self.reported = (settings.min_distance / reported..=settings.max_distance * reported)
-            .contains(&distance);
-        self.near_robot = distance <= settings.robot_max_distance * slack(self.near_robot);
-        self.near_objects = distance <= settings.pick_max_face_distance * slack(self.near_objects);
-        (self.position, self.last_seen) = (face.origin, time);
-        if !self.reported {
-            return None;
-        }
-        let mut face = FaceDecision {
-            measured: face,
-            calibrated: !self.calibration.looks().is_empty(),
-            nothing_probability: 1.0,
-            ..Default::default()
-        };
-        let Some(mut ray) = self.calibration.correct(&face.measured) else {
-            return Some((face, Observation::default()));
-        };
-        let (direction, turn) = (ray.direction, &scene.fixed_from_camera);
-        ray.direction =
-            turn.inverse() * self.filter.update(time, turn * direction, settings.filter_window);
-        face.ray = Some(Ray { direction: ray.direction, sigma_deg: ray.sigma_deg() });
-
-        let in_reach = |target: &&Target| {
-            let limit =
-                settings.pick_max_distance * slack(self.objects.target() == Some(&target.name));
-            self.near_objects && (target.centre() - ray.origin).norm() <= limit
-        };
-        let belief = Belief::new(&ray, scene.robot.iter(), scene.targets.iter().filter(in_reach));
-        if self.near_robot {
-            face.robot_probability = belief.robot();
-            face.robot_part = belief.parts.first().map(|(part, _)| part.name.clone());
-        }
-        face.nothing_probability -= face.robot_probability + belief.any_object();
-        face.target_probabilities =
-            belief.objects.iter().map(|(target, p)| (target.name.clone(), *p)).collect();
-        Some((face, Observation { belief, direction }))
+    ) -> (FaceDecision, Belief<'a>) {
+        let ray = face
+            .sample(0.0, scene.fixed_from_camera)
+            .map(|sample| self.calibration.correct(&sample));
+        let belief = ray.map(|ray| self.belief(&ray, scene, settings)).unwrap_or_default();
+        (self.decision(face.eyes, face, ray, &belief, scene), belief)
     }
 
     /// Moves the looks on by one frame that shows the face.
-    pub fn decide(
+    pub fn update(
         &mut self,
         now: &FaceFrame,
-        face: &mut FaceDecision,
-        seen: &Observation,
+        face: FaceMeasurement,
+        scene: &Scene,
         settings: &Settings,
         events: &mut Vec<Event>,
-    ) {
-        self.robot.update(now, face.robot_probability, settings, events);
-        face.outcome = self.objects.update(now, seen, settings, events);
-        face.looking_at_robot = self.robot.since().is_some();
-        face.target = self.objects.target().map(str::to_owned);
-        while self.history.front().is_some_and(|oldest| now.time - oldest.time > MEMORY) {
-            self.history.pop_front();
+    ) -> FaceDecision {
+        let sample = face.sample(now.time, scene.fixed_from_camera);
+        let (eyes, ray, belief) = match self.gaze.blinks.update(now.time, face.eyes, sample) {
+            Verdict::Gaze(samples) => {
+                let follow = |sample: GazeSample| {
+                    self.follow(
+                        now,
+                        sample.turned_to(scene.fixed_from_camera),
+                        scene,
+                        settings,
+                        events,
+                    )
+                };
+                let (ray, belief) =
+                    samples.into_iter().map(follow).reduce(|_, later| later).unzip();
+                (face.eyes, ray, belief)
+            }
+            Verdict::Hold { eyes, has_shifted } => {
+                if has_shifted {
+                    self.objects.restart_dwells();
+                }
+                self.miss(now, Gap::Blink, settings, events);
+                let ray = self.gaze.published.map(|(direction, sigmas_deg)| UncertainRay {
+                    origin: face.origin,
+                    direction: scene.fixed_from_camera.inverse() * direction,
+                    sideways: face.sideways(),
+                    sigmas_deg,
+                });
+                (eyes, ray, ray.map(|ray| self.belief(&ray, scene, settings)))
+            }
+            Verdict::NoGaze(eyes) => {
+                self.miss(
+                    now,
+                    if eyes == Eyes::Closed { Gap::Blink } else { Gap::Unseen },
+                    settings,
+                    events,
+                );
+                (eyes, None, None)
+            }
+        };
+        let mut decision = self.decision(eyes, face, ray, &belief.unwrap_or_default(), scene);
+        decision.looking_at_robot = self.robot.since().is_some();
+        decision.target = self.objects.target().map(str::to_owned);
+        decision.outcome = self.objects.outcome().cloned();
+        decision.no_pick = self.why_no_pick(&decision, scene, settings);
+        decision
+    }
+
+    /// Calibrates and filters one sample, and moves the looks on by it.
+    fn follow<'a>(
+        &mut self,
+        now: &FaceFrame,
+        sample: GazeSample,
+        scene: &'a Scene,
+        settings: &Settings,
+        events: &mut Vec<Event>,
+    ) -> (UncertainRay, Belief<'a>) {
+        self.track_fixation(&sample, scene, settings);
+        let (mut ray, turn) = (self.calibration.correct(&sample), &scene.fixed_from_camera);
+        let filtered =
+            self.gaze.filter.update(sample.time, turn * ray.direction, settings.filter_window);
+        ray.direction = turn.inverse() * filtered;
+        self.gaze.published = Some((filtered, ray.sigmas_deg));
+
+        let belief = self.belief(&ray, scene, settings);
+        let past = PastBelief::of(sample, &belief);
+        self.robot.update(now, sample.time, self.robot_probability(&belief), settings, events);
+        self.objects.update(now, &past, &belief, &self.history, settings, events);
+        let old = self.history.partition_point(|old| sample.time - old.sample.time > MEMORY);
+        self.history.drain(..old);
+        if self.history.back().is_none_or(|last| last.sample.time < sample.time) {
+            self.history.push_back(past);
         }
-        if face.ray.is_some() {
-            self.history.push_back(PastBelief::of(now.time, &seen.belief));
+        (ray, belief)
+    }
+
+    fn track_fixation(&mut self, sample: &GazeSample, scene: &Scene, settings: &Settings) {
+        let direction = sample.fixed_direction();
+        let point = TimedDirection::new(sample, direction);
+        self.gaze.trace.push(point, direction, FIXATION);
+        let is_over = |(middle, _): &mut (Vector3<f64>, _)| {
+            middle.angle(&direction).to_degrees() > FIXATION_RADIUS_DEG
+        };
+        if let Some((_, fixation)) = self.gaze.fixation.take_if(is_over) {
+            fixation.into_iter().for_each(|fixation| self.calibration.learn(fixation));
+            self.gaze.trace = GazeTrace::default();
+            self.gaze.trace.push(point, direction, FIXATION);
+        } else if self.gaze.fixation.is_none()
+            && let Some(rest) = self.gaze.trace.rest(0.0)
+        {
+            let middle = rest.iter().sum::<Vector3<f64>>().normalize();
+            let ray = Ray { direction: scene.fixed_from_camera.inverse() * middle, ..sample.ray };
+            let things = scene.robot.iter().chain(self.objects_in_reach(scene, settings));
+            self.gaze.fixation =
+                Some((middle, Fixation::among(&GazeSample { ray, ..*sample }, things)));
+        }
+        if !settings.automatic_calibration {
+            self.calibration.forget_fixations();
         }
     }
 
-    /// The same for a frame without it.
-    pub fn miss(&mut self, now: &FaceFrame, settings: &Settings, events: &mut Vec<Event>) {
-        self.robot.update(now, 0.0, settings, events);
-        self.objects.update(now, &Observation::default(), settings, events);
+    fn objects_in_reach<'a>(
+        &self,
+        scene: &'a Scene,
+        settings: &Settings,
+    ) -> impl Iterator<Item = &'a Target> {
+        scene.targets.objects().filter(move |target| {
+            let limit = settings.pick_max_distance
+                * limit_factor(self.objects.target() == Some(&target.name));
+            self.near_objects && (target.centre() - self.position).norm() <= limit
+        })
+    }
+
+    fn belief<'a>(&self, ray: &UncertainRay, scene: &'a Scene, settings: &Settings) -> Belief<'a> {
+        Belief::new(
+            ray,
+            &scene.robot,
+            self.objects_in_reach(scene, settings),
+            scene.targets.surfaces(),
+        )
+    }
+
+    fn robot_probability(&self, belief: &Belief) -> f64 {
+        if self.near_robot { belief.robot() } else { 0.0 }
+    }
+
+    /// The parts of a decision that need no dwell.
+    fn decision(
+        &self,
+        eyes: Eyes,
+        measured: FaceMeasurement,
+        ray: Option<UncertainRay>,
+        belief: &Belief,
+        scene: &Scene,
+    ) -> FaceDecision {
+        let robot_probability = self.robot_probability(belief);
+        FaceDecision {
+            measured,
+            eyes,
+            ray,
+            gaze_point: ray.and_then(|ray| scene.gaze_point(&ray)),
+            calibrated: !self.calibration.looks().is_empty(),
+            robot_probability,
+            robot_part: belief
+                .parts
+                .first()
+                .filter(|_| self.near_robot)
+                .map(|(part, _)| part.name.clone()),
+            target_probabilities: belief
+                .objects
+                .iter()
+                .map(|(target, p)| (target.name.clone(), *p))
+                .collect(),
+            nothing_probability: 1.0 - (robot_probability + belief.any_object()),
+            ..Default::default()
+        }
+    }
+
+    fn why_no_pick(&self, face: &FaceDecision, scene: &Scene, settings: &Settings) -> NoPick {
+        match face.eyes {
+            _ if scene.targets.objects().next().is_none() => NoPick::NoTargets,
+            _ if !self.near_objects => NoPick::FaceTooFar,
+            _ if self.objects_in_reach(scene, settings).next().is_none() => NoPick::TargetsTooFar,
+            Eyes::Closed => NoPick::EyesClosed,
+            Eyes::Hidden => NoPick::EyesHidden,
+            _ if self.gaze.fixation.is_none() || !self.objects.is_idle() => NoPick::NoRest,
+            _ if face.looking_at_robot => NoPick::AtRobot,
+            _ => NoPick::AtNoTarget,
+        }
+    }
+
+    /// Moves the looks on by one frame that shows no gaze.
+    pub fn miss(
+        &mut self,
+        now: &FaceFrame,
+        gap: Gap,
+        settings: &Settings,
+        events: &mut Vec<Event>,
+    ) {
+        self.robot.miss(now, now.time, gap, settings, events);
+        self.objects.miss(now, gap, settings, events);
     }
 
     pub fn end_looks(&mut self, now: &FaceFrame, events: &mut Vec<Event>) {
         self.robot.end(now, events);
         self.objects.end(now, events);
-        self.filter = GazeFilter::default();
+        self.gaze = GazeState::default();
     }
 
     pub fn is_forgotten(&self, time: f64) -> bool {
         time - self.last_seen > MEMORY && self.robot.is_idle() && self.objects.is_idle()
     }
+}
+
+fn limit_factor(is_inside: bool) -> f64 {
+    if is_inside { LIMIT_HYSTERESIS } else { 1.0 }
 }

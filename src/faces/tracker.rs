@@ -21,6 +21,9 @@ use crate::support::stopwatch::Stage;
 const MAX_FACES: usize = 32;
 /// At most this many faces that have gone are each searched for where they should be.
 const MAX_MISSED: usize = 3;
+/// For this many seconds, a lost face is tried in every frame where it should be. Some infrared
+/// cameras light only every second frame.
+const DROPOUT: f64 = 0.15;
 /// Views nearer to each other than this, in face widths, show the same face.
 const SAME_FACE: f64 = 0.4;
 
@@ -37,6 +40,8 @@ pub struct CameraImage<'a> {
     pub camera: &'a Camera,
     pub depth: Option<&'a DepthImage>,
     pub time: f64,
+    /// Whether it is a picture that stands alone, and not a frame of a video.
+    pub still: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -131,6 +136,12 @@ impl FaceTracker {
             let (view, followed) = (track.expected(time), Some(track.seen) == self.previous);
             let face =
                 if followed { finder.follow(track, image, search.is_far_turn())? } else { None };
+            let face = match face {
+                None if !followed && time - track.seen <= DROPOUT => {
+                    finder.landmarker.follow(frame, camera, &view)?.filter(LandmarkFit::is_sure)
+                }
+                face => face,
+            };
             lost_one |= followed && face.is_none();
             if face.is_none() && (followed || search.is_near_turn()) {
                 missed.push(window_around(&view, camera)?);

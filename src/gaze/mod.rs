@@ -8,6 +8,7 @@ use nalgebra::Vector3;
 
 pub use predictor::Predictor;
 
+use crate::attention::Eyes;
 use crate::faces::{CameraImage, HeadPose};
 use crate::geometry::Ray;
 use crate::network::standardized;
@@ -17,8 +18,13 @@ use crate::support::stopwatch::Stage;
 const MAX_HEAD_TURN_DEG: f64 = 70.0;
 /// The points around an eye's middle, in metres to the left and up, that must be in the image.
 const EYE_EXTENT: [[f64; 2]; 4] = [[0.012, 0.0], [-0.012, 0.0], [0.0, 0.012], [0.0, -0.008]];
-/// Low, because real closed eyes are more varied than rendered ones. Set on development people.
+/// Eyes are closed above this probability. It is low, because real closed eyes are more varied than
+/// rendered ones. Set on development people.
 const CLOSED_ABOVE: f64 = 0.03;
+/// In a video, eyes count as lowered up to this probability: attention tells blinks by their timing.
+const CLOSED_IN_VIDEO_ABOVE: f64 = 0.8;
+/// Eyes are lowered if they look this far below where the head points.
+const LOWERED_DEG: f64 = 20.0;
 /// Eyes that cannot be seen, as behind sunglasses, get a larger sigma than this.
 const MAX_SIGMA_DEG: f64 = 15.0;
 
@@ -26,7 +32,7 @@ const MAX_SIGMA_DEG: f64 = 15.0;
 pub struct Gaze {
     /// `None` where the gaze cannot be known.
     pub ray: Option<Ray>,
-    pub eyes_closed: bool,
+    pub eyes: Eyes,
 }
 
 /// The gaze of each head, from one batch through the network.
@@ -41,7 +47,7 @@ pub fn estimate(model: &mut Predictor, heads: &[(&CameraImage, &HeadPose)]) -> R
     }
     drop(cutting);
     let (_timed, mut gazes) = (Stage::Network.start(), Vec::new());
-    for (((CameraImage { camera, .. }, head), view), prediction) in
+    for (((CameraImage { camera, still, .. }, head), view), prediction) in
         heads.iter().zip(views).zip(model.predict(&input)?)
     {
         let around_eyes = head.eyes.iter().flat_map(|eye| {
@@ -51,14 +57,24 @@ pub fn estimate(model: &mut Predictor, heads: &[(&CameraImage, &HeadPose)]) -> R
         let eyes = camera.project(&around_eyes.collect::<Vec<_>>())?;
         let turn = head.forward().angle(&-head.origin().coords).to_degrees();
         let visible = eyes.iter().all(|eye| camera.sees(eye)) && turn <= MAX_HEAD_TURN_DEG;
-        let eyes_closed = visible && prediction.closed_probability > CLOSED_ABOVE;
         let direction = view.camera_from_view * prediction.angles.direction();
-        let sound = prediction.sigma_deg <= MAX_SIGMA_DEG && direction.norm().is_finite();
-        let known = visible && !eyes_closed && sound;
-        gazes.push(Gaze {
-            ray: known.then_some(Ray { direction, sigma_deg: prediction.sigma_deg }),
-            eyes_closed,
-        });
+        let below_head_deg = -direction.dot(&head.up()).asin().to_degrees();
+        let closed_above = if *still { CLOSED_ABOVE } else { CLOSED_IN_VIDEO_ABOVE };
+        let eyes = match prediction.closed_probability {
+            _ if !visible => Eyes::Hidden,
+            closed if closed > closed_above => Eyes::Closed,
+            closed if prediction.sigma_deg > MAX_SIGMA_DEG || !direction.norm().is_finite() => {
+                if closed > CLOSED_ABOVE {
+                    Eyes::Closed
+                } else {
+                    Eyes::Hidden
+                }
+            }
+            closed if closed > CLOSED_ABOVE || below_head_deg > LOWERED_DEG => Eyes::Lowered,
+            _ => Eyes::Open,
+        };
+        let ray = Ray { direction, sigma_deg: prediction.sigma_deg };
+        gazes.push(Gaze { ray: matches!(eyes, Eyes::Open | Eyes::Lowered).then_some(ray), eyes });
     }
     Ok(gazes)
 }

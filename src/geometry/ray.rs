@@ -20,7 +20,7 @@ pub struct Ray {
 }
 
 /// A ray with its origin, and with an error that differs between its two axes.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct UncertainRay {
     pub origin: Point3<f64>,
     /// A unit vector.

@@ -51,8 +51,32 @@ impl Shape {
             let along = (-from.coords.dot(&line) / line.norm_squared()).clamp(0.0, 1.0);
             return self.contains(&(from + line * along));
         };
-        let [low, high] = [-0.5, 0.5].map(|side| (size * side - from.coords).component_div(&line));
-        low.inf(&high).max().max(0.0) <= low.sup(&high).min().min(1.0)
+        let (entries, exits) = slabs(size, from, &line);
+        entries.max().max(0.0) <= exits.min().min(1.0)
+    }
+
+    /// How far along a ray from outside it enters a box, and the normal of the side that it enters.
+    pub fn box_entry(
+        &self,
+        origin: &Point3<f64>,
+        direction: &Vector3<f64>,
+    ) -> Option<(f64, Vector3<f64>)> {
+        let Self::Box { size } = self else { return None };
+        let (entries, exits) = slabs(size, origin, direction);
+        let (axis, distance) = entries.argmax();
+        let normal = Vector3::ith(axis, -direction[axis].signum());
+        (distance > 0.0 && distance.is_finite() && distance <= exits.min())
+            .then_some((distance, normal))
+    }
+
+    /// The two ends of each edge of the box that holds it.
+    pub fn edges(&self) -> impl Iterator<Item = [Point3<f64>; 2]> {
+        let size = self.size();
+        let corner = move |bits: usize| {
+            Point3::from(Vector3::from_fn(|axis, _| size[axis] * ((bits >> axis & 1) as f64 - 0.5)))
+        };
+        let pairs = (0..8).flat_map(|from| [1, 2, 4].map(|bit| (from, from | bit)));
+        pairs.filter(|(from, to)| from != to).map(move |(from, to)| [corner(from), corner(to)])
     }
 
     /// The middles of its cells, when it is cut into this many along each axis.
@@ -64,6 +88,16 @@ impl Shape {
         };
         (0..counts.product()).map(middle).filter(|point| self.contains(point))
     }
+}
+
+/// Along each axis, at what multiples of `step` a line enters and leaves the extent of a box.
+fn slabs(
+    size: &Vector3<f64>,
+    from: &Point3<f64>,
+    step: &Vector3<f64>,
+) -> (Vector3<f64>, Vector3<f64>) {
+    let [low, high] = [-0.5, 0.5].map(|side| (size * side - from.coords).component_div(step));
+    (low.inf(&high), low.sup(&high))
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use nalgebra::{Point3, Vector3};
 use opencv::core::{Mat, Point, Rect, Scalar};
 use opencv::imgproc::{self, FONT_HERSHEY_SIMPLEX, LINE_AA};
 
-use crate::attention::{FaceDecision, Targets};
+use crate::attention::{Eyes, FaceDecision, Targets};
 use crate::camera::{Camera, Frame};
 
 const IDLE: Scalar = Scalar::new(255.0, 210.0, 90.0, 0.0);
@@ -26,7 +26,12 @@ pub fn annotated(
         camera,
         scale: (f64::from(frame.size()[0]) / 1100.0).max(0.4),
     };
-    for target in targets.iter() {
+    for surface in targets.surfaces() {
+        for edge in surface.shape.edges() {
+            pen.path(edge.map(|corner| surface.pose * corner), UNKNOWN)?;
+        }
+    }
+    for target in targets.objects() {
         let looked_at = faces.iter().any(|face| face.target.as_ref() == Some(&target.name));
         let colour = if looked_at { AT_OBJECT } else { UNKNOWN };
         if let Some((centre, radius)) = pen.ring(&target.centre(), target.shape.reach(), colour)? {
@@ -48,11 +53,12 @@ struct Pen<'a> {
 impl Pen<'_> {
     fn face(&mut self, face: &FaceDecision) -> Result<()> {
         let (state, colour) = match (&face.target, face.ray) {
-            _ if face.measured.eyes_closed => ("eyes closed", UNKNOWN),
+            _ if face.eyes == Eyes::Closed => ("eyes closed", UNKNOWN),
             _ if face.looking_at_robot => ("robot", AT_ROBOT),
             (Some(target), _) => (target.as_str(), AT_OBJECT),
+            (None, Some(_)) if face.eyes == Eyes::Lowered => ("eyes lowered", IDLE),
             (None, Some(_)) => ("", IDLE),
-            (None, None) => ("no gaze", UNKNOWN),
+            (None, None) => ("eyes hidden", UNKNOWN),
         };
         let thickness = self.thickness();
         if let Some([x, y, width, height]) =
@@ -73,12 +79,36 @@ impl Pen<'_> {
                 colour,
             )?;
         }
+        if let Some(point) = &face.gaze_point {
+            self.path(point.ellipse(), colour)?;
+            self.ring(&point.position, 0.005, colour)?;
+        }
         let Some(ray) = face.ray else { return Ok(()) };
         let length = RAY_LENGTH.min(face.measured.distance() / 3.0);
         let tip = face.measured.origin + ray.direction * length;
-        let ring = self.ring(&tip, length * ray.sigma_deg.to_radians(), colour)?;
+        let ring = self.ring(&tip, length * ray.sigma_deg().to_radians(), colour)?;
         if let Some((start, (end, _))) = self.pixel(&face.measured.origin)?.zip(ring) {
             imgproc::line(&mut self.image, start, end, colour, thickness + 1, LINE_AA, 0)?;
+        }
+        Ok(())
+    }
+
+    /// Straight lines through these points. They are drawn in short pieces, because the lens bends
+    /// them and a part may lie behind the camera.
+    fn path(
+        &mut self,
+        points: impl IntoIterator<Item = Point3<f64>>,
+        colour: Scalar,
+    ) -> Result<()> {
+        const PIECE: f64 = 0.05;
+        let (points, thickness) = (Vec::from_iter(points), self.thickness());
+        for ends in points.windows(2) {
+            let pieces = ((ends[1] - ends[0]).norm() / PIECE).ceil().clamp(1.0, 100.0);
+            let along = |piece: u32| self.pixel(&ends[0].lerp(&ends[1], f64::from(piece) / pieces));
+            let pixels = (0..=pieces as u32).map(along).collect::<Result<Vec<_>>>()?;
+            for (from, to) in pixels.windows(2).filter_map(|pair| pair[0].zip(pair[1])) {
+                imgproc::line(&mut self.image, from, to, colour, thickness, LINE_AA, 0)?;
+            }
         }
         Ok(())
     }

@@ -5,10 +5,12 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use nalgebra::{Point3, UnitQuaternion, Vector3};
+use nalgebra::{Matrix3, Point3, UnitQuaternion, Vector3};
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::attention::{Event, FaceDecision, FaceMeasurement, FrameDecision, FrameMeasurement};
+use crate::attention::{
+    Event, Eyes, FaceDecision, FaceMeasurement, FrameDecision, FrameMeasurement,
+};
 use crate::geometry::Ray;
 
 /// Where a frame comes from.
@@ -52,6 +54,16 @@ struct WrittenFace<'a> {
     nothing_probability: f64,
     looking_at_robot: bool,
     target: Option<&'a str>,
+    eyes: Eyes,
+    measured_eyes: Eyes,
+    gaze_point: Option<WrittenGazePoint<'a>>,
+}
+
+#[derive(Serialize)]
+struct WrittenGazePoint<'a> {
+    surface: &'a str,
+    position: Point3<f64>,
+    covariance: Matrix3<f64>,
 }
 
 #[derive(Serialize)]
@@ -80,17 +92,24 @@ impl<'a> From<&'a FaceDecision> for WrittenFace<'a> {
             direction: face.ray.map(|ray| ray.direction),
             head: measured.head,
             sellion: measured.sellion,
-            sigma_deg: face.ray.map(|ray| ray.sigma_deg),
+            sigma_deg: face.ray.map(|ray| ray.sigma_deg()),
             measured: measured.ray,
             calibrated: face.calibrated,
             distance: measured.distance(),
-            eyes_closed: measured.eyes_closed,
+            eyes_closed: face.eyes == Eyes::Closed,
             robot_probability: face.robot_probability,
             robot_part: face.robot_part.as_deref(),
             target_probabilities: &face.target_probabilities,
             nothing_probability: face.nothing_probability,
             looking_at_robot: face.looking_at_robot,
             target: face.target.as_deref(),
+            eyes: face.eyes,
+            measured_eyes: measured.eyes,
+            gaze_point: face.gaze_point.as_ref().map(|point| WrittenGazePoint {
+                surface: &point.surface,
+                position: point.position,
+                covariance: point.covariance(),
+            }),
         }
     }
 }
@@ -142,13 +161,25 @@ struct ReadFace {
     measured: Option<Ray>,
     #[serde(default)]
     eyes_closed: bool,
+    eyes: Option<Eyes>,
+    measured_eyes: Option<Eyes>,
 }
 
 impl ReadFace {
     /// `measured` where the line has it. A line from another program has only `direction`.
     fn ray(&self) -> Option<Ray> {
-        let direction = self.direction?.try_normalize(1e-9)?;
-        let mut ray = self.measured.unwrap_or(Ray { direction, sigma_deg: self.sigma_deg? });
+        let published = self.direction.and_then(|direction| direction.try_normalize(1e-9));
+        let published = published
+            .zip(self.sigma_deg)
+            .map(|(direction, sigma_deg)| Ray { direction, sigma_deg });
+        let mut ray = match (self.measured_eyes, published) {
+            // A ray that was published for these was held from an earlier frame.
+            (Some(Eyes::Closed | Eyes::Hidden), _) => return None,
+            (_, Some(published)) => self.measured.unwrap_or(published),
+            // Attention has held this one back, as part of a longer closing.
+            (Some(_), None) if self.eyes_closed => self.measured?,
+            (_, None) => return None,
+        };
         // Normalising a unit vector changes its last digits, and a recording must replay exactly.
         if (ray.direction.norm() - 1.0).abs() > 1e-9 {
             ray.direction = ray.direction.try_normalize(1e-9)?;
@@ -160,8 +191,14 @@ impl ReadFace {
 impl From<ReadFace> for FaceMeasurement {
     fn from(face: ReadFace) -> Self {
         let ray = face.ray();
-        let ReadFace { id, bounds, origin, head, sellion, eyes_closed, .. } = face;
-        Self { id, bounds, origin, head, sellion, ray, eyes_closed, landmarks: None }
+        let eyes = match (face.measured_eyes.or(face.eyes), ray) {
+            (Some(Eyes::Lowered), Some(_)) => Eyes::Lowered,
+            (_, Some(_)) => Eyes::Open,
+            (eyes, None) if face.eyes_closed || eyes == Some(Eyes::Closed) => Eyes::Closed,
+            (_, None) => Eyes::Hidden,
+        };
+        let ReadFace { id, bounds, origin, head, sellion, .. } = face;
+        Self { id, bounds, origin, head, sellion, ray, eyes, landmarks: None }
     }
 }
 

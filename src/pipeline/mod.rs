@@ -48,6 +48,7 @@ pub struct ProcessedImage {
     /// About what tf could not place.
     pub tf_warnings: Vec<String>,
     time: f64,
+    still: bool,
 }
 
 /// Everything that is kept from one of a camera's images to the next.
@@ -64,7 +65,7 @@ impl CameraPipeline {
     }
 
     fn prepare(&mut self, input: InputImage, settings: &Settings) -> ProcessedImage {
-        let InputImage { frame, header, arrival, camera, depth, .. } = input;
+        let InputImage { frame, header, arrival, camera, depth, still } = input;
         let (time, odd_stamp) = self.timeline.time_of(header.stamp, arrival);
         let mut input_warnings = Vec::from_iter(odd_stamp.map(str::to_owned));
         let depth = depth.and_then(|(stamp, depth)| {
@@ -82,7 +83,16 @@ impl CameraPipeline {
             }
         };
         let tf_warnings = Vec::new();
-        ProcessedImage { frame, camera, uncalibrated, depth, input_warnings, tf_warnings, time }
+        ProcessedImage {
+            frame,
+            camera,
+            uncalibrated,
+            depth,
+            input_warnings,
+            tf_warnings,
+            time,
+            still,
+        }
     }
 }
 
@@ -108,12 +118,13 @@ pub fn process(
 ) -> Result<BTreeMap<usize, ProcessedImage>> {
     let (mut processed, mut arrivals) = (BTreeMap::new(), Vec::new());
     for (index, input) in images {
-        arrivals.push((input.header.clone(), input.arrival, input.still));
+        arrivals.push((input.header.clone(), input.arrival));
         processed.insert(index, cameras[index].prepare(input, settings));
     }
     let batch = cameras.iter_mut().enumerate().filter_map(|(index, pipeline)| {
-        let ProcessedImage { frame, camera, depth, time, .. } = processed.get(&index)?;
-        let image = CameraImage { frame, camera, depth: depth.as_ref(), time: *time };
+        let ProcessedImage { frame, camera, depth, time, still, .. } = processed.get(&index)?;
+        let image =
+            CameraImage { frame, camera, depth: depth.as_ref(), time: *time, still: *still };
         Some((&mut pipeline.tracker, image))
     });
     let mut batch: Vec<_> = batch.collect();
@@ -123,12 +134,12 @@ pub fn process(
     let faces =
         catch_unwind(measure).map_err(|_| anyhow!("the network failed; see standard error"))??;
 
-    for (((&index, image), faces), (header, arrival, still)) in
+    for (((&index, image), faces), (header, arrival)) in
         processed.iter_mut().zip(faces).zip(arrivals)
     {
         let first_camera_frame = cameras[0].attention.latest.header.frame_id.clone();
         let frames = camera_frames(tf, &header, (index, &first_camera_frame), settings);
-        let measured = FrameMeasurement { time: image.time, faces, still };
+        let measured = FrameMeasurement { time: image.time, faces, still: image.still };
         image.tf_warnings = cameras[index].attention.update(measured, arrival, &frames, settings);
     }
     Ok(processed)

@@ -78,7 +78,7 @@ impl Perception {
         max_distance: f64,
     ) -> Result<Vec<FaceMeasurement>> {
         let (image, range) = (
-            CameraImage { frame, camera, depth: None, time: 0.0 },
+            CameraImage { frame, camera, depth: None, time: 0.0, still: true },
             SearchRange { near: max_distance, far: max_distance },
         );
         self.next_frame(&mut FaceTracker::for_camera(0), image, range)
@@ -94,7 +94,7 @@ fn measurement((face, gaze): (Face, Gaze)) -> FaceMeasurement {
         head: Some(head.camera_from_face.rotation),
         sellion: Some((head.camera_from_face.translation.vector * scale).into()),
         ray: gaze.ray.map(|ray| Ray { direction: ray.direction.normalize(), ..ray }),
-        eyes_closed: gaze.eyes_closed,
+        eyes: gaze.eyes,
         landmarks: Some(landmarks),
     }
 }

@@ -1,28 +1,91 @@
 //! The time on which dwells run: the images' stamps, or a clock while those stand still.
 
+use std::time::Instant;
+
+/// A stamp that repeats more often than this is stuck. Up to here, a driver has sent a frame again.
+const MAX_DUPLICATES: u32 = 2;
+
 #[derive(Default)]
 pub struct Timeline {
-    /// The last image's stamp, and the clock at its arrival.
-    last: Option<(f64, f64)>,
+    last: Option<LastImage>,
+    /// From stamps to times. It grows only if stuck stamps have fallen behind.
     offset: f64,
+    repeats: u32,
+}
+
+struct LastImage {
+    stamp: f64,
+    time: f64,
+    clock: f64,
+    instant: Instant,
 }
 
 impl Timeline {
-    /// An image's time, and what is odd about its stamp.
+    /// The time of an image that arrived at `clock`, and a warning if its stamp is odd.
     pub fn time_of(&mut self, stamp: f64, clock: f64) -> (f64, Option<&'static str>) {
-        let oddity = match self.last.replace((stamp, clock)) {
-            Some((last, last_clock)) if last == stamp => {
-                self.offset += (clock - last_clock).max(0.0);
-                Some(match stamp == 0.0 {
+        let is_repeat = self.last.as_ref().is_some_and(|last| last.stamp == stamp);
+        self.repeats = if is_repeat { self.repeats.saturating_add(1) } else { 0 };
+        let (time, warning) = match &self.last {
+            Some(last) if is_repeat && stamp != 0.0 && self.repeats <= MAX_DUPLICATES => {
+                (last.time, None)
+            }
+            Some(last) if is_repeat => {
+                // A simulated clock reads zero until somebody publishes /clock.
+                let elapsed = if clock == 0.0 {
+                    last.instant.elapsed().as_secs_f64()
+                } else {
+                    clock - last.clock
+                };
+                let warning = match stamp == 0.0 {
                     true => "the stamps are zero, so dwells run on the times of arrival",
                     false => "a stamp repeats, so dwells run on the times of arrival",
-                })
+                };
+                (last.time + elapsed.max(0.0), Some(warning))
             }
-            Some((last, _)) if stamp < last => {
-                Some("the stamps have jumped back, so all looks end")
+            Some(last) if stamp < last.stamp => {
+                (stamp + self.offset, Some("the stamps have jumped back, so all looks end"))
             }
-            _ => None,
+            Some(last) if stamp + self.offset < last.time => {
+                self.offset = last.time - stamp;
+                (last.time, None)
+            }
+            _ => (stamp + self.offset, None),
         };
-        (stamp + self.offset, oddity)
+        self.last = Some(LastImage { stamp, time, clock, instant: Instant::now() });
+        (time, warning)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The times of 30 images a second whose stamps change only every so many images.
+    fn times(repeats: u32) -> Vec<f64> {
+        let mut timeline = Timeline::default();
+        let stamp = |image: u32| 50.0 + f64::from(image / repeats * repeats) / 30.0;
+        (0..=300)
+            .map(|image| timeline.time_of(stamp(image), 7.0 + f64::from(image) / 30.0).0)
+            .collect()
+    }
+
+    #[test]
+    fn repeated_stamps_neither_stop_time_nor_speed_it_up() {
+        for repeats in [1, 2, 30, 1000] {
+            let times = times(repeats);
+            assert!(
+                times.is_sorted() && (times[300] - 60.0).abs() < 0.1,
+                "{repeats}: {}",
+                times[300]
+            );
+        }
+    }
+
+    #[test]
+    fn zero_stamps_run_on_real_time_while_the_clock_reads_zero() {
+        let mut timeline = Timeline::default();
+        timeline.time_of(0.0, 0.0);
+        std::thread::sleep(std::time::Duration::from_millis(5));
+        assert!(timeline.time_of(0.0, 0.0).0 >= 0.005);
     }
 }

@@ -90,6 +90,8 @@ parameters! {
             "How long a look at an object must be gone to end (s)";
         "pick.confidence" pick_confidence = 0.95 in 0.5..=1.0,
             "An object is picked only with this share of the probability of all known things";
+        "detections.timeout" detections_timeout = 3.0 in 0.0..=3600.0,
+            "Detected objects go this long after their detector's last message; 0 for never (s)";
         "filter.window" filter_window = 0.3 in 0.0..=5.0,
             "A resting gaze is averaged over this long; 0 for no filter (s)";
         "camera_timeout" camera_timeout = 1.0 in 0.05..=3600.0,
@@ -98,6 +100,7 @@ parameters! {
             "The horizontal field of view that is assumed without a calibration (degrees)";
     }
     flags {
+        "calibration.automatic" automatic_calibration = true, "Learn each person's offset from their looks at known things; nothing is stored";
         "paused" paused = false, "While true no images are received, and all looks have ended";
         "ros4hri.enabled" ros4hri_enabled = true, "Publish /humans/faces and the faces' tf frames";
     }

@@ -12,17 +12,13 @@ impl<T> Default for Recent<T> {
 }
 
 impl<T> Recent<T> {
-    /// Adds a frame, and keeps the fewest that still span `seconds`.
+    /// Adds a frame in place of any that is as late, and keeps the fewest that still span `seconds`.
     pub fn push(&mut self, time: f64, frame: T, seconds: f64) {
+        self.0.retain(|(then, _)| *then < time);
         self.0.push_back((time, frame));
         while self.0.get(1).is_some_and(|(next, _)| time - next >= seconds) {
             self.0.pop_front();
         }
-    }
-
-    /// Seconds from the oldest frame to the newest.
-    pub fn span(&self) -> f64 {
-        self.0.front().zip(self.0.back()).map_or(0.0, |((oldest, _), (newest, _))| newest - oldest)
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &T> + Clone {

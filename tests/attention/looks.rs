@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use nalgebra::{Isometry3, Point3, UnitQuaternion, Vector3};
 use prap_gaze::attention::EventKind::*;
-use prap_gaze::attention::{Event, FaceMeasurement};
+use prap_gaze::attention::{Event, Eyes, FaceMeasurement};
 use prap_gaze::geometry::Shape;
 use rand::prelude::*;
 
@@ -23,17 +23,15 @@ fn a_look_at_the_robot_needs_its_dwell_and_its_release() {
 }
 
 #[test]
-fn a_blink_ends_no_look_but_closed_eyes_do() {
-    let mut stage = Stage::default();
-    stage.settings.robot_release = 0.1;
-    let closed = [FaceMeasurement { eyes_closed: true, ray: None, ..looking(1.0, ROBOT) }];
-    assert_eq!(stage.hold(1.0, &[looking(1.0, ROBOT)]), [RobotLookStarted]);
-    assert_eq!(stage.hold(0.3, &closed), []);
-    // Lids that are still half down read as a look down.
-    assert_eq!(stage.hold(0.1, &[looking(1.0, on_table(0.0))]), []);
-    assert_eq!(stage.hold(0.5, &[looking(1.0, ROBOT)]), []);
-    assert_eq!(stage.hold(0.5, &closed), []);
-    assert_eq!(stage.hold(0.2, &closed), [RobotLookEnded]);
+fn an_ended_look_has_its_true_length() {
+    let mut stage = Stage::with_cups(&[0.0]);
+    for at in [AWAY, ROBOT, on_table(0.0), AWAY] {
+        stage.hold(1.0, &[looking(1.0, at)]);
+    }
+    let ends =
+        stage.events.iter().filter(|event| matches!(event.kind, RobotLookEnded | ObjectLookEnded));
+    let frames: Vec<_> = ends.map(|event| (event.duration / FRAME).round()).collect();
+    assert_eq!(frames, [29.0; 2]);
 }
 
 #[test]
@@ -85,10 +83,10 @@ fn objects_that_cannot_be_told_apart_are_not_guessed() {
 }
 
 #[test]
-fn a_slow_sweep_picks_nothing() {
+fn a_sweep_picks_nothing() {
     let mut stage = Stage::with_cups(&[0.0]);
-    let sweep = (-100..100)
-        .flat_map(|step| stage.hold(FRAME, &[looking(1.0, on_table(f64::from(step) * 0.005))]));
+    let sweep = (-50..50)
+        .flat_map(|step| stage.hold(FRAME, &[looking(1.0, on_table(f64::from(step) * 0.01))]));
     assert_eq!(sweep.collect::<Vec<_>>(), [ObjectLookStarted, ObjectLookEnded]);
 }
 
@@ -96,12 +94,55 @@ fn a_slow_sweep_picks_nothing() {
 fn a_sweep_that_turns_around_on_an_object_picks_nothing() {
     let mut stage = Stage::with_cups(&[0.0]);
     for step in -30..30 {
-        stage.hold(FRAME, &[looking(1.0, on_table(0.03 - f64::from(step).abs() * 0.006))]);
+        stage.hold(FRAME, &[looking(1.0, on_table(0.04 - f64::from(step).abs() * 0.008))]);
     }
     assert_eq!(
         stage.events.iter().map(|event| event.kind).collect::<Vec<_>>(),
-        [ObjectLookStarted]
+        [ObjectLookStarted, ObjectLookEnded]
     );
+}
+
+#[test]
+fn eyes_that_roam_over_an_object_pick_it() {
+    let mut random = StdRng::seed_from_u64(9);
+    for _ in 0..50 {
+        let mut stage = Stage::with_cups(&[-0.25, 0.0, 0.25]);
+        for _ in 0..4 {
+            stage.hold(0.37, &[looking(1.0, on_table(random.random_range(-0.025..0.025)))]);
+        }
+        let pick = stage.events.iter().find(|event| event.kind == ObjectPicked);
+        assert_eq!(pick.and_then(|pick| pick.target.as_deref()), Some("cup1"));
+    }
+}
+
+#[test]
+fn looking_away_and_back_or_a_gap_in_the_frames_is_no_dwell() {
+    let (mut stage, at_cup) = (Stage::with_cups(&[0.0]), [looking(1.0, on_table(0.0))]);
+    stage.hold(0.5, &at_cup);
+    stage.hold(0.15, &[looking(1.0, on_table(0.25))]);
+    stage.hold(0.5, &at_cup);
+    stage.hold(1.0, &[looking(1.0, AWAY)]);
+    for frames in [2.0, 12.0] {
+        stage.hold(frames * FRAME, &at_cup);
+        stage.time += 0.9;
+        stage.hold(FRAME, &at_cup);
+        stage.hold(1.0, &[looking(1.0, AWAY)]);
+    }
+    assert!(stage.events.iter().all(|event| event.kind != ObjectPicked), "{:?}", stage.events);
+}
+
+#[test]
+fn a_slow_camera_and_one_that_loses_every_second_frame_still_pick() {
+    for (interval, lost) in [(0.5, false), (0.2, false), (1.0 / 15.0, true)] {
+        let mut stage = Stage::with_cups(&[0.0]);
+        for frame in 0..if lost { 16 } else { 6 } {
+            stage.frame(Vec::from_iter(
+                (!lost || frame % 2 == 0).then(|| looking(1.0, on_table(0.0))),
+            ));
+            stage.time += interval - FRAME;
+        }
+        assert_eq!(stage.events.last().map(|event| event.kind), Some(ObjectPicked), "{interval}");
+    }
 }
 
 #[test]
@@ -206,13 +247,17 @@ fn whatever_happens_events_come_in_pairs() {
                     random.random_range(0.1..3.0),
                     at + Vector3::y() * random.random_range(-0.05..0.05),
                 );
+                let eyes = *[Eyes::Open, Eyes::Open, Eyes::Lowered, Eyes::Closed]
+                    .choose(&mut random)
+                    .unwrap();
                 faces.push(FaceMeasurement {
+                    eyes,
                     id: id.into(),
-                    ray: face.ray.filter(|_| random.random_bool(0.9)),
+                    ray: face.ray.filter(|_| eyes != Eyes::Closed),
                     ..face
                 });
             }
-            stage.hold(random.random_range(0.0..1.2), &faces);
+            stage.hold(random.random_range(0.0..1.5), &faces);
             if random.random_bool(0.05) {
                 stage.time += random.random_range(-5.0..5.0);
             }

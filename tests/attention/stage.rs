@@ -3,7 +3,7 @@
 use nalgebra::{Isometry3, Point3, Vector3};
 use prap_gaze::attention::planner::Cameras;
 use prap_gaze::attention::{
-    Calibration, CameraAttention, Event, EventKind, FaceDecision, FaceMeasurement,
+    Calibration, CameraAttention, Event, EventKind, Eyes, FaceDecision, FaceMeasurement,
     FrameMeasurement, Target, TargetFile, TargetSet,
 };
 use prap_gaze::geometry::{CameraFrames, Header, Ray, Shape, TfTree};
@@ -27,8 +27,13 @@ pub fn looking(distance: f64, at: Point3<f64>) -> FaceMeasurement {
     FaceMeasurement { id: "abcde".into(), origin, ray: ray(at - origin), ..Default::default() }
 }
 
+/// No gaze at all.
+pub fn with_eyes(eyes: Eyes) -> FaceMeasurement {
+    FaceMeasurement { eyes, ray: None, ..looking(1.0, ROBOT) }
+}
+
 pub fn target(name: &str, place: Point3<f64>, shape: Shape) -> Target {
-    Target { name: name.to_owned(), pose: place.into(), shape }
+    Target { name: name.to_owned(), pose: place.into(), shape, is_surface: false }
 }
 
 pub struct Stage {

@@ -1,15 +1,13 @@
 //! Which object one face looks at, and when that look becomes a pick.
 
-use nalgebra::Vector3;
+use std::collections::VecDeque;
 
-use super::{ENTER, FaceFrame, Look, STAY};
+use super::{ENTER, FaceFrame, Gap, Look, STAY};
 use crate::attention::belief::Belief;
-use crate::attention::filter::rests;
+use crate::attention::fixation::{GazeTrace, LEAD_IN, TimedDirection};
 use crate::attention::history::{PastBelief, mean_probabilities};
-use crate::attention::person::Observation;
-use crate::attention::{Event, EventKind, Target};
+use crate::attention::{Event, EventKind, GazeSample, Target};
 use crate::settings::Settings;
-use crate::support::recent::Recent;
 
 /// A look stays with its object until another is this many times as likely.
 const SWITCH_ODDS: f64 = 3.0;
@@ -24,11 +22,11 @@ pub fn is_clear(lead: f64, any_object: f64, robot: f64, settings: &Settings) -> 
 struct ObjectLook {
     look: Look,
     target: Target,
-    /// The frames that span the last `pick.dwell` seconds, each with the offset from the direction
-    /// of the object to that of the gaze, so that the object may move.
-    recent: Recent<(PastBelief, Vector3<f64>)>,
-    /// When the gaze last failed to rest.
-    moved: f64,
+    /// The frames of the last `pick.dwell`. Their directions are relative to the object's, so that
+    /// eyes which follow a moving object rest.
+    trace: GazeTrace<PastBelief>,
+    /// Whether the latest gaze was on it.
+    is_shown: bool,
     outcome: Option<Event>,
 }
 
@@ -37,46 +35,70 @@ struct ObjectLook {
 pub struct ObjectLooks(Vec<ObjectLook>);
 
 impl ObjectLooks {
-    /// Returns the pick or the ambiguity, new or not, of the look that this frame shows.
+    /// Moves the looks on by one sample, which a suspected blink may have held back until now.
     pub fn update(
         &mut self,
         now: &FaceFrame,
-        Observation { belief, direction }: &Observation,
+        past: &PastBelief,
+        belief: &Belief,
+        earlier: &VecDeque<PastBelief>,
         settings: &Settings,
         events: &mut Vec<Event>,
-    ) -> Option<Event> {
-        let shown = self.shown(belief, now.time);
-        let name = shown.map(|(target, _)| &target.name);
-        let is_shown = |look: &ObjectLook| Some(&look.target.name) == name;
+    ) {
+        let (sample, time) = (&past.sample, past.sample.time);
+        let shown = self.shown(belief, time);
+        for look in &mut self.0 {
+            if look.look.frames == 0 {
+                // A new look needs to know how the gaze came to it.
+                let first = earlier.partition_point(|past| past.sample.time < time - LEAD_IN);
+                earlier.range(first..).for_each(|past| look.follow(past, settings));
+            }
+            look.is_shown = shown.is_some_and(|(target, _)| target.name == look.target.name);
+            if let Some((target, probability)) = shown.filter(|_| look.is_shown) {
+                look.target = target.clone();
+                look.look.confirm(time, probability);
+            }
+            // Also while the gaze is elsewhere, so that looking away and back is no rest.
+            look.follow(past, settings);
+        }
         self.end_if(now, events, |look| {
-            !is_shown(look) && look.look.miss(now, settings.pick_release)
+            !look.is_shown && look.look.miss(time, Gap::Elsewhere, settings.pick_release)
         });
-        let (target, probability) = shown?;
-        let current = self.0.iter_mut().find(|look| is_shown(look))?;
+        let Some(current) = self.0.iter_mut().find(|look| look.is_shown) else { return };
 
-        current.target = target.clone();
-        current.look.confirm(now.time, probability);
-        let offset = direction - (target.centre() - now.position).normalize();
-        let frame = (PastBelief::of(now.time, belief), now.fixed_from_camera * offset);
-        current.recent.push(now.time, frame, settings.pick_dwell);
         let mut decided = Vec::new();
         let starts = !current.look.started && current.look.has_lasted(settings.pick_dwell / 3.0);
         if starts {
             current.look.started = true;
             decided.push(current.event(EventKind::ObjectLookStarted, now));
         }
-        if !current.rests(now) {
-            current.moved = now.time;
+        let roaming_deg = ROAMING * current.target.angular_radius_deg(&sample.origin);
+        if current.look.has_lasted(settings.pick_dwell) && !current.has_picked() {
+            decided.extend(current.decide(now, roaming_deg, settings));
         }
-        // Wandering eyes pass for resting now and then, but not for many frames in a row.
-        let settled = now.time - current.moved > settings.pick_dwell / 4.0;
-        if settled && current.look.has_lasted(settings.pick_dwell) {
-            decided.extend(current.decide(now, settings));
-        }
-        let outcome = current.outcome.clone();
-        self.end_if(now, events, |look| starts && !is_shown(look));
+        self.end_if(now, events, |look| starts && !look.is_shown);
         events.append(&mut decided);
-        outcome
+    }
+
+    /// Moves the looks on by one frame that shows no gaze.
+    pub fn miss(
+        &mut self,
+        now: &FaceFrame,
+        gap: Gap,
+        settings: &Settings,
+        events: &mut Vec<Event>,
+    ) {
+        self.end_if(now, events, |look| look.look.miss(now.time, gap, settings.pick_release));
+    }
+
+    /// The gaze has been elsewhere, so every dwell starts again.
+    pub fn restart_dwells(&mut self) {
+        self.0.iter_mut().for_each(|look| look.trace = GazeTrace::default());
+    }
+
+    /// The pick or the ambiguity, new or not, of the look that the latest gaze was on.
+    pub fn outcome(&self) -> Option<&Event> {
+        self.0.iter().find(|look| look.is_shown)?.outcome.as_ref()
     }
 
     /// The object whose look this frame shows. A new one gets a look that waits for its dwell.
@@ -93,8 +115,8 @@ impl ObjectLooks {
         self.0.push(ObjectLook {
             look: Look::new(time),
             target: leader.clone(),
-            recent: Recent::default(),
-            moved: f64::MIN,
+            trace: GazeTrace::default(),
+            is_shown: true,
             outcome: None,
         });
         Some((leader, lead))
@@ -133,21 +155,26 @@ impl ObjectLook {
         }
     }
 
-    fn rests(&self, now: &FaceFrame) -> bool {
-        let offsets: Vec<_> = self.recent.iter().map(|(_, offset)| *offset).collect();
-        rests(&offsets, ROAMING * self.target.angular_radius_deg(&now.position))
+    fn follow(&mut self, past: &PastBelief, settings: &Settings) {
+        let GazeSample { origin, ray, fixed_from_camera, .. } = past.sample;
+        let centre = past.point_named(&self.target.name).unwrap_or(self.target.centre());
+        let direction = fixed_from_camera * (ray.direction - (centre - origin).normalize());
+        if !self.has_picked() {
+            let point = TimedDirection::new(&past.sample, direction);
+            self.trace.push(point, past.clone(), settings.pick_dwell);
+        }
     }
 
-    /// A pick, once; or before that a word that it is ambiguous, once.
-    fn decide(&mut self, now: &FaceFrame, settings: &Settings) -> Option<Event> {
-        if self.outcome.as_ref().is_some_and(|event| event.kind == EventKind::ObjectPicked) {
-            return None;
-        }
+    fn has_picked(&self) -> bool {
+        self.outcome.as_ref().is_some_and(|event| event.kind == EventKind::ObjectPicked)
+    }
 
-        let beliefs = self.recent.iter().map(|(belief, _)| belief);
+    /// If the gaze rests: a pick, or else the look's one `pick_ambiguous`.
+    fn decide(&mut self, now: &FaceFrame, roaming_deg: f64, settings: &Settings) -> Option<Event> {
+        let beliefs = self.trace.rest(roaming_deg)?.iter();
         let means = mean_probabilities(beliefs.clone());
         let objects: f64 = means.iter().map(|(_, mean)| mean).sum();
-        let robot = beliefs.clone().map(|belief| belief.robot).sum::<f64>() / beliefs.len() as f64;
+        let robot = beliefs.clone().map(PastBelief::robot).sum::<f64>() / beliefs.len() as f64;
         let &(best, lead) = means.first()?;
 
         let event = if best == self.target.name && is_clear(lead, objects, robot, settings) {

@@ -8,7 +8,7 @@ mod resolve;
 use anyhow::{Result, bail};
 use nalgebra::Point3;
 
-pub use calibrating::{Calibrating, TakenLook};
+pub use calibrating::{Calibrating, CalibrationRequest, TakenLook};
 pub use pick_wait::{PickProgress, PickRequest, PickWait};
 pub use resolve::{Resolution, TargetQuery};
 

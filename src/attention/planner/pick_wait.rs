@@ -1,9 +1,9 @@
 //! Waits until somebody picks one of the offered objects.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::Cameras;
-use crate::attention::{Event, EventKind, FaceDecision, LatestFrame, Target};
+use crate::attention::{Event, EventKind, FaceDecision, LatestFrame, NoPick, Target};
 use crate::settings::Settings;
 
 /// Seconds for which targets that were sent just before the request may still be on their way.
@@ -30,7 +30,7 @@ pub enum PickProgress {
         camera: usize,
     },
     Ambiguous,
-    TimedOut(String),
+    TimedOut,
     Failed(String),
 }
 
@@ -41,11 +41,22 @@ pub struct PickWait {
     has_had_targets: bool,
     /// The last ambiguous look, with only the offered objects as its candidates.
     pub ambiguity: Option<Event>,
+    /// Why nothing has been picked yet, and for how many frames each reason has held.
+    pub reason: NoPick,
+    frames_by_reason: BTreeMap<NoPick, u64>,
 }
 
 impl PickWait {
     pub fn new(request: PickRequest) -> Self {
-        Self { request, first_frames: HashMap::new(), has_had_targets: false, ambiguity: None }
+        let (first_frames, reason, frames_by_reason) = Default::default();
+        Self {
+            request,
+            first_frames,
+            has_had_targets: false,
+            ambiguity: None,
+            reason,
+            frames_by_reason,
+        }
     }
 
     /// `new_frame` is the camera whose latest frame has not been shown to this yet.
@@ -59,12 +70,35 @@ impl PickWait {
         let progress = new_frame.map_or(PickProgress::Waiting, |camera| {
             self.see_frame(cameras.latest(camera), camera, settings)
         });
-        if progress != PickProgress::Waiting || clock < self.request.deadline {
-            return progress;
+        let faces = cameras.faces().filter(|(face, _)| self.may_pick(face));
+        let without_face = if cameras.any_is_live() { NoPick::NoFace } else { NoPick::NoImages };
+        self.reason = faces.map(|(face, _)| self.reason_of(face)).max().unwrap_or(without_face);
+        if new_frame.is_some() {
+            *self.frames_by_reason.entry(self.reason).or_default() += 1;
         }
-        let cause =
-            if cameras.any_is_live() { "nothing was picked in time" } else { "no images arrive" };
-        PickProgress::TimedOut(cause.into())
+        match progress {
+            PickProgress::Waiting if clock >= self.request.deadline => PickProgress::TimedOut,
+            progress => progress,
+        }
+    }
+
+    /// The reason that has held for the most frames, unless the images have stopped.
+    pub fn main_reason(&self) -> NoPick {
+        let commonest = self.frames_by_reason.iter().max_by_key(|(_, frames)| **frames);
+        commonest
+            .filter(|_| self.reason != NoPick::NoImages)
+            .map_or(self.reason, |(reason, _)| *reason)
+    }
+
+    fn reason_of(&self, face: &FaceDecision) -> NoPick {
+        match &face.outcome {
+            Some(Event { target: Some(name), .. }) if self.offers(name) => NoPick::NoRest,
+            Some(event) if event.candidates.iter().any(|name| self.offers(name)) => {
+                NoPick::Ambiguous
+            }
+            Some(_) => NoPick::NotOffered,
+            None => face.no_pick,
+        }
     }
 
     pub fn offers(&self, name: &String) -> bool {
@@ -85,7 +119,7 @@ impl PickWait {
         let first_frame = self.first_frames.get(&camera).map_or(time, |first| first.min(time));
         self.first_frames.insert(camera, first_frame);
         let waited = time - first_frame;
-        self.has_had_targets |= targets.iter().any(|target| self.offers(&target.name));
+        self.has_had_targets |= targets.objects().any(|target| self.offers(&target.name));
         if !self.has_had_targets && waited > TARGETS_DUE && !self.request.targets.is_empty() {
             return PickProgress::Failed(format!("none of {:?} is a target", self.request.targets));
         }

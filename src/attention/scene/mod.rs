@@ -1,12 +1,16 @@
 //! What there is to look at in one frame, in the camera's optical frame.
 
+mod detections;
 mod placement;
+mod surfaces;
 mod targets;
 
 use anyhow::{Context, Result};
 use nalgebra::{Isometry3, Point3, UnitQuaternion};
 
+pub use detections::{Detection, DetectionTracker};
 pub use placement::{TargetPlacement, TargetSet};
+pub use surfaces::GazePoint;
 pub use targets::{MAX_TARGETS, Target, TargetFile, Targets};
 
 use crate::geometry::Shape;
@@ -46,10 +50,15 @@ impl Scene {
         mut camera_from: impl FnMut(&str) -> Option<Isometry3<f64>>,
     ) {
         let shape = Shape::Sphere { radius: settings.robot_radius };
-        self.robot = vec![Target { name: "camera".into(), pose: Isometry3::identity(), shape }];
+        self.robot = vec![Target {
+            name: "camera".into(),
+            pose: Isometry3::identity(),
+            shape,
+            is_surface: false,
+        }];
         self.robot.extend(settings.robot_parts.iter().filter_map(|(name, part)| {
             let pose = camera_from(&part.frame)? * Isometry3::from(part.position);
-            Some(Target { name: name.clone(), pose, shape: part.shape().ok()? })
+            Some(Target { name: name.clone(), pose, shape: part.shape().ok()?, is_surface: false })
         }));
     }
 }

@@ -1,4 +1,4 @@
-//! The objects that can be picked.
+//! The objects that can be picked, and the surfaces that they stand on.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -13,13 +13,19 @@ use crate::support::yaml;
 
 pub const MAX_TARGETS: usize = 10_000;
 
-/// An object, or a part of the robot.
+/// A surface hides only what is farther behind it than this, in metres. What lies on it is often
+/// placed a little inside.
+const SURFACE_MARGIN: f64 = 0.05;
+
+/// An object, a surface, or a part of the robot.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Target {
     pub name: String,
     /// Attention takes it to be in the camera's frame.
     pub pose: Isometry3<f64>,
     pub shape: Shape,
+    /// A table or a screen: it gets gaze points, and is never picked.
+    pub is_surface: bool,
 }
 
 impl Target {
@@ -37,6 +43,8 @@ impl Target {
     }
 
     pub fn hides(&self, point: &Point3<f64>, eyes: &Point3<f64>) -> bool {
+        let margin = if self.is_surface { SURFACE_MARGIN } else { 0.0 };
+        let point = &(point + (eyes - point).cap_magnitude(margin));
         let [from, to] = [eyes, point].map(|end| self.pose.inverse_transform_point(end));
         self.shape.crosses(&from, &to)
     }
@@ -55,14 +63,27 @@ impl Targets {
     pub fn new(targets: Vec<Target>) -> Result<Self> {
         Self::check_count(targets.len())?;
         let mut names = HashSet::new();
-        for Target { name, pose, .. } in &targets {
+        for Target { name, pose, shape, is_surface } in &targets {
             ensure!(!name.is_empty(), "a target has no name");
             ensure!(!name.contains('\0'), "the name {name:?} holds a null character");
             ensure!(names.insert(name), "two targets are named {name:?}");
+            ensure!(
+                !is_surface || matches!(shape, Shape::Box { .. }),
+                "the surface {name:?} needs a size"
+            );
             let finite = pose.to_matrix().iter().all(|value| value.is_finite());
             ensure!(finite, "the pose of target {name:?} is not a number");
         }
         Ok(Self(targets.into()))
+    }
+
+    /// Those that can be picked.
+    pub fn objects(&self) -> impl Iterator<Item = &Target> {
+        self.iter().filter(|target| !target.is_surface)
+    }
+
+    pub fn surfaces(&self) -> impl Iterator<Item = &Target> {
+        self.iter().filter(|target| target.is_surface)
     }
 
     pub fn named(&self, name: &str) -> Result<&Target> {
@@ -113,6 +134,8 @@ struct Entry {
     radius: f64,
     #[serde(default)]
     size: [f64; 3],
+    #[serde(default)]
+    surface: bool,
 }
 
 impl TargetFile {
@@ -122,10 +145,10 @@ impl TargetFile {
             return Ok(Self::default());
         }
         yaml::read(path, |File { frame, targets }| {
-            let target = |Entry { name, position, radius, size }| {
+            let target = |Entry { name, position, radius, size, surface }| {
                 let shape =
                     Shape::new(radius, size.into()).with_context(|| format!("target {name:?}"))?;
-                Ok(Target { name, pose: position.into(), shape })
+                Ok(Target { name, pose: position.into(), shape, is_surface: surface })
             };
             Ok(Self {
                 frame,

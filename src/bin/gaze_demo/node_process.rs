@@ -3,6 +3,7 @@
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process};
@@ -33,6 +34,13 @@ impl NodeProcess {
 
 impl Drop for NodeProcess {
     fn drop(&mut self) {
+        // Asked first, because a killed node can leave Fast DDS's shared memory locked for its peers.
+        let asked = Instant::now();
+        if self.is_running().unwrap_or(false) && self.interrupt().is_ok() {
+            while self.is_running().unwrap_or(false) && asked.elapsed() < Duration::from_secs(3) {
+                std::thread::sleep(Duration::from_millis(20));
+            }
+        }
         // Fails only if it has already stopped.
         let _ = self.0.kill().and_then(|()| self.0.wait());
     }

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use prap_gaze::attention::TargetSet;
 use prap_gaze::settings::Settings;
 
 use crate::inputs::received_image::ReceivedImage;
+use crate::inputs::targets::TargetMessage;
 use crate::inputs::tf::Transform;
 use crate::ros::shared::Shared;
 
@@ -16,7 +16,7 @@ pub type Mailbox = Shared<Mail>;
 pub struct Mail {
     /// By the camera's index.
     pub images: BTreeMap<usize, ReceivedImage>,
-    pub targets: Option<TargetSet>,
+    pub targets: Option<TargetMessage>,
     pub transforms: Vec<Transform>,
     /// The settings, if they have changed.
     pub settings: Option<Arc<Settings>>,

@@ -127,6 +127,7 @@ fn assemble(node: &mut Node, arguments: &Arguments) -> Result<(RosThread, Worker
         mailbox: Shared::default(),
         settings: settings.clone(),
         tf: TfTree::default(),
+        detections: Default::default(),
         perception,
         store: CalibrationStore::new(settings)?,
         pipelines: (0..image_topics.len()).map(pipeline).collect(),

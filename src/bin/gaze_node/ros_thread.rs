@@ -9,7 +9,7 @@ use r2r::{Clock, Node};
 
 use crate::inputs::camera::CameraInput;
 use crate::inputs::camera_topics::CameraTopics;
-use crate::inputs::targets::TargetInput;
+use crate::inputs::targets::{TargetInput, warn_of_refusal};
 use crate::inputs::tf::TfListener;
 use crate::mailbox::Mailbox;
 use crate::outputs::diagnostics::Diagnostics;
@@ -91,10 +91,7 @@ impl RosThread {
 
     /// Returns whether there is anything that the worker should wake for.
     fn post(&mut self, node: &Node, clock: f64) -> Result<bool> {
-        let targets = self.targets.take(clock).unwrap_or_else(|cause| {
-            log::problem(format!("new targets are refused, and the earlier ones stay: {cause:#}"));
-            None
-        });
+        let targets = self.targets.take(clock).inspect_err(warn_of_refusal).unwrap_or_default();
         let mut images = Vec::new();
         for (index, camera) in self.cameras.iter_mut().enumerate() {
             images.extend(camera.next_image(node, clock)?.map(|image| (index, image)));

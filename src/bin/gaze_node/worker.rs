@@ -7,6 +7,7 @@ use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use prap_gaze::attention::DetectionTracker;
 use prap_gaze::attention::planner::Cameras;
 use prap_gaze::geometry::TfTree;
 use prap_gaze::io::CalibrationStore;
@@ -15,6 +16,7 @@ use prap_gaze::settings::Settings;
 use r2r::Clock;
 
 use crate::inputs::received_image::ReceivedImage;
+use crate::inputs::targets::{TargetMessage, warn_of_refusal};
 use crate::inputs::tf::Transform;
 use crate::mailbox::{Mail, Mailbox};
 use crate::outputs::CameraResults;
@@ -35,6 +37,7 @@ pub struct Worker {
     pub mailbox: Mailbox,
     pub settings: Arc<Settings>,
     pub tf: TfTree,
+    pub detections: DetectionTracker,
     pub perception: Perception,
     pub store: CalibrationStore,
     pub image_topics: Vec<String>,
@@ -84,6 +87,14 @@ impl Worker {
                 log::problem(format!("a transform is ignored: {error}"));
             }
         }
+        let targets = targets.and_then(|message| match message {
+            TargetMessage::Targets(set) => Some(set),
+            TargetMessage::Detections(boxes, clock) => self
+                .detections
+                .update(boxes, clock, &self.tf, &self.settings)
+                .inspect_err(warn_of_refusal)
+                .ok(),
+        });
         for (targets, pipeline) in targets.iter().cycle().zip(&mut self.pipelines) {
             pipeline.attention.targets.replace(targets.clone());
         }

@@ -58,8 +58,8 @@ impl Calibrate {
         weights: u32,
     ) -> Result<CalibrationLook> {
         let mut frames = Vec::new();
-        self.looks.each_frame(wanted, source, |_, face, _| {
-            frames.push((face.clone(), wanted.point));
+        self.looks.each_frame(wanted, source, |time, face, _| {
+            frames.push(face.sample(time, Default::default()).map(|sample| (sample, wanted.point)));
             Ok(())
         })?;
         CalibrationLook::from_frames(&frames, weights)

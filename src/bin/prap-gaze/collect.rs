@@ -4,6 +4,7 @@ use std::fs::File;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use prap_gaze::attention::Eyes;
 use prap_gaze::camera::{Frame, Tone};
 use prap_gaze::geometry::{Angles, View};
 use prap_gaze::pipeline::ProcessedImage;
@@ -50,7 +51,7 @@ impl Collect {
                 .each_frame(look, &mut source, |time, face, image| {
                     let ProcessedImage { frame, camera, .. } =
                         image.context("JSON Lines hold no pictures")?;
-                    if face.eyes_closed || (time - last).abs() < self.every - 1e-4 {
+                    if face.eyes == Eyes::Closed || (time - last).abs() < self.every - 1e-4 {
                         return Ok(());
                     }
                     let distance = face.origin.coords.norm();

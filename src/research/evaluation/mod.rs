@@ -10,7 +10,7 @@ use serde::Serialize;
 pub use metrics::Metrics;
 pub use plots::write_plots;
 
-use crate::attention::{Attention, Scene, Targets};
+use crate::attention::{Attention, Eyes, Scene, Targets};
 use crate::geometry::{Angles, View};
 use crate::network::standardized;
 use crate::pipeline::Perception;
@@ -104,10 +104,10 @@ impl Outcome {
         let direction = face.ray.map(|ray| ray.direction);
         outcome.note(direction.map(angles), Some(angles(head * Vector3::x())));
         Ok(Self {
-            sigma_deg: face.ray.map(|ray| ray.sigma_deg),
+            sigma_deg: face.ray.map(|ray| ray.sigma_deg()),
             distance: Some(face.measured.distance()),
             contact: face.looking_at_robot,
-            closed: face.measured.eyes_closed,
+            closed: face.eyes == Eyes::Closed,
             in_camera: direction.as_ref().map(Angles::of),
             ..outcome
         })

@@ -83,9 +83,10 @@ impl Cutter<'_> {
         let (frame, camera) = self.dataset.picture(entry)?;
         let (mut view, eyes, up) = if let Some(view) = self.dataset.fixed_view(&self.input) {
             (view, Vector3::z().into(), -Vector3::y())
-        } else if let Some(head) = self
-            .find(entry, &CameraImage { frame: &frame, camera: &camera, depth: None, time: 0.0 })?
-        {
+        } else if let Some(head) = self.find(
+            entry,
+            &CameraImage { frame: &frame, camera: &camera, depth: None, time: 0.0, still: true },
+        )? {
             (self.input.view_of(&head), head.origin(), head.up())
         } else {
             return Ok(self.blank());

@@ -1,14 +1,21 @@
 //! The topics on which targets arrive.
 
 use anyhow::{Context, Result};
-use prap_gaze::attention::{Target, TargetSet, Targets};
+use prap_gaze::attention::{Detection, Target, TargetSet, Targets};
 use prap_gaze::geometry::Shape;
 use r2r::prap_gaze::msg::{self, TargetArray};
 use r2r::{Node, WrappedTypesupport};
 
 use crate::ros::arguments::Arguments;
 use crate::ros::subscription::{AnySubscription, Subscription};
-use crate::ros::{geometry, stamp};
+use crate::ros::{geometry, log, stamp};
+
+pub enum TargetMessage {
+    Targets(TargetSet),
+    /// With the node's clock at their arrival.
+    #[cfg_attr(not(vision_msgs), expect(dead_code))]
+    Detections(Vec<Detection>, f64),
+}
 
 pub struct TargetInput {
     targets: Subscription<TargetArray>,
@@ -38,19 +45,29 @@ impl TargetInput {
         self.subscriptions().into_iter().try_for_each(|topic| topic.follow_publishers(node))
     }
 
-    /// The newest set, if one has arrived. Its lifetime starts at `clock`.
-    pub fn take(&mut self, clock: f64) -> Result<Option<TargetSet>> {
-        let Some(TargetArray { targets, lifetime }) = self.take_message()? else { return Ok(None) };
-        let convert = |msg::Target { name, pose, radius, size }| {
+    /// The newest message, if one has arrived. One that is too large is refused before it is copied.
+    pub fn take(&mut self, clock: f64) -> Result<Option<TargetMessage>> {
+        #[cfg(vision_msgs)]
+        if let Some(message) = self.detections.take_native() {
+            Targets::check_count(message.detections.size)?;
+            let detections =
+                super::detections::convert(WrappedTypesupport::from_native(&*message))?;
+            return Ok(Some(TargetMessage::Detections(detections, clock)));
+        }
+        let Some(message) = self.targets.take_native() else { return Ok(None) };
+        Targets::check_count(message.targets.size)?;
+        let TargetArray { targets, lifetime } = TargetArray::from_native(&message);
+        let convert = |msg::Target { name, pose, radius, size, surface }| {
             let shape = Shape::new(radius, geometry::vector(&size));
             let shape = shape.with_context(|| format!("target {name:?}"))?;
             Ok((
-                Target { name, pose: geometry::pose(&pose.pose), shape },
+                Target { name, pose: geometry::pose(&pose.pose), shape, is_surface: surface },
                 super::header(&pose.header),
             ))
         };
         let targets = targets.into_iter().map(convert).collect::<Result<_>>()?;
-        TargetSet::new(targets, stamp::deadline(clock, &lifetime)).map(Some)
+        let set = TargetSet::new(targets, stamp::deadline(clock, &lifetime))?;
+        Ok(Some(TargetMessage::Targets(set)))
     }
 
     fn subscriptions(&mut self) -> Vec<&mut dyn AnySubscription> {
@@ -60,18 +77,8 @@ impl TargetInput {
             &mut self.detections,
         ]
     }
+}
 
-    /// A set that is too large is refused before it is copied.
-    fn take_message(&mut self) -> Result<Option<TargetArray>> {
-        #[cfg(vision_msgs)]
-        if let Some(message) = self.detections.take_native() {
-            Targets::check_count(message.detections.size)?;
-            return Ok(Some(super::detections::as_targets(WrappedTypesupport::from_native(
-                &*message,
-            ))));
-        }
-        let Some(message) = self.targets.take_native() else { return Ok(None) };
-        Targets::check_count(message.targets.size)?;
-        Ok(Some(TargetArray::from_native(&message)))
-    }
+pub fn warn_of_refusal(cause: &anyhow::Error) {
+    log::problem(format!("new targets are refused, and the earlier ones stay: {cause:#}"));
 }

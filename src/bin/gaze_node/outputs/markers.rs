@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::f64::consts::TAU;
 
 use nalgebra::{Isometry3, Point3, Vector3};
-use prap_gaze::attention::Target;
+use prap_gaze::attention::{GazePoint, Target};
 use prap_gaze::geometry::{RADIUS_90, Shape, UncertainRay};
 use r2r::std_msgs::msg::ColorRGBA;
 use r2r::visualization_msgs::msg::{Marker, MarkerArray};
@@ -24,14 +24,18 @@ pub fn scene(cameras: &[CameraResults]) -> MarkerArray {
     let main = cameras.iter().find(|camera| camera.latest.is_live).unwrap_or(&cameras[0]);
     let (mut drawing, scene) =
         (Drawing { frame: main.output, markers: Vec::new() }, &main.latest.scene);
-    drawing.add("clear", 0, 0.0).action = Marker::DELETEALL as i32;
+    // RViz clears all namespaces only if the marker names none.
+    drawing.add("", 0, 0.0).action = Marker::DELETEALL as i32;
     let faces = || cameras.iter().flat_map(|camera| &camera.latest.decision.faces);
     let mut chances = HashMap::<&str, f64>::new();
     for (name, probability) in faces().flat_map(|face| &face.target_probabilities) {
         let chance = chances.entry(name).or_default();
         *chance = chance.max(*probability);
     }
-    for target in scene.targets.iter() {
+    for surface in scene.targets.surfaces() {
+        drawing.thing("surfaces", surface, 0.0);
+    }
+    for target in scene.targets.objects() {
         drawing.thing("targets", target, chances.get(target.name.as_str()).copied().unwrap_or(0.0));
     }
     for part in &scene.robot {
@@ -50,11 +54,15 @@ pub fn scene(cameras: &[CameraResults]) -> MarkerArray {
             if let Some(ray) = face.ray {
                 let held =
                     face.target.as_ref().and_then(|name| latest.scene.targets.named(name).ok());
-                let free = if face.looking_at_robot { measured.distance() } else { RAY_LENGTH };
+                let on_surface = face
+                    .gaze_point
+                    .as_ref()
+                    .map_or(RAY_LENGTH, |point| (point.position - ray.origin).norm());
+                let free = if face.looking_at_robot { measured.distance() } else { on_surface };
                 let length = held.map_or(free, |target| (target.centre() - measured.origin).norm());
-                let aim = UncertainRay::of_eyes(measured.origin, &ray, measured.sideways());
-                drawing.gaze(&aim, length, 1.0 - face.nothing_probability);
+                drawing.gaze(&ray, length, 1.0 - face.nothing_probability);
             }
+            face.gaze_point.iter().for_each(|point| drawing.gaze_point(point));
         }
     }
     MarkerArray { markers: drawing.markers }
@@ -102,6 +110,17 @@ impl Drawing<'_> {
         let marker = self.add("names", Marker::TEXT_VIEW_FACING as i32, 0.0);
         (marker.pose, marker.text) = (pose, text.into());
         marker.scale = vector_message(Vector3::z() * 0.04);
+    }
+
+    /// The point, and the ellipse that holds the true one nine times in ten.
+    fn gaze_point(&mut self, point: &GazePoint) {
+        let frame = self.frame;
+        let dot = self.add("gaze_points", Marker::SPHERE as i32, 1.0);
+        (dot.pose.position, dot.scale) =
+            (frame.point(&point.position), vector_message(Vector3::repeat(0.02)));
+        let ellipse = self.add("gaze_points", Marker::LINE_STRIP as i32, 1.0);
+        ellipse.points = point.ellipse().map(|corner| frame.point(&corner)).collect();
+        ellipse.scale = vector_message(Vector3::x() * THINNEST);
     }
 
     /// The ray, and the cone that holds the true direction nine times in ten.

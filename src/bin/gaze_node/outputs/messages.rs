@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use nalgebra::{Isometry3, Point3};
-use prap_gaze::attention::{Event, FaceDecision, Targets};
+use prap_gaze::attention::{Event, Eyes, FaceDecision, GazePoint, Targets};
 use prap_gaze::geometry::TfTree;
 use r2r::geometry_msgs::msg::{Point, Pose, PoseStamped};
-use r2r::prap_gaze::msg::{AttentionEvent, FaceAttention, FaceGaze, TargetProbability};
+use r2r::prap_gaze::msg::{self, AttentionEvent, FaceAttention, FaceGaze, TargetProbability};
 use r2r::sensor_msgs::msg::RegionOfInterest;
 use r2r::std_msgs::msg::Header;
 
@@ -62,13 +62,26 @@ impl OutputFrame {
             origin: self.point(&measured.origin),
             direction: vector_message(self.from_camera * direction.unwrap_or_default()),
             gaze_valid: direction.is_some(),
-            sigma_deg: face.ray.map_or(f64::NAN, |ray| ray.sigma_deg) as f32,
+            sigma_deg: face.ray.map_or(f64::NAN, |ray| ray.sigma_deg()) as f32,
             distance: measured.distance() as f32,
-            eyes_closed: measured.eyes_closed,
+            eyes_closed: face.eyes == Eyes::Closed,
             robot_probability: face.robot_probability as f32,
             looking_at_robot: face.looking_at_robot,
             target: face.target.clone().unwrap_or_default(),
+            eyes: face.eyes.name().into(),
+            gaze_point: face
+                .gaze_point
+                .as_ref()
+                .map(|point| self.gaze_point(point))
+                .unwrap_or_default(),
         }
+    }
+
+    fn gaze_point(&self, point: &GazePoint) -> msg::GazePoint {
+        let turn = self.from_camera.rotation.to_rotation_matrix();
+        let covariance = turn * point.covariance() * turn.transpose();
+        let (surface, position) = (point.surface.clone(), self.point(&point.position));
+        msg::GazePoint { surface, position, covariance: covariance.as_slice().to_vec() }
     }
 
     pub fn event(&self, event: &Event) -> AttentionEvent {
@@ -93,7 +106,7 @@ pub fn probability((name, probability): &(String, f64)) -> TargetProbability {
 
 pub fn attention(face: &FaceDecision, targets: &Targets) -> FaceAttention {
     let likely: HashSet<_> = face.target_probabilities.iter().map(|(name, _)| name).collect();
-    let others = targets.iter().filter(|target| !likely.contains(&target.name));
+    let others = targets.objects().filter(|target| !likely.contains(&target.name));
     let others =
         others.map(|target| TargetProbability { name: target.name.clone(), probability: 0.0 });
     FaceAttention {

@@ -2,19 +2,22 @@
 
 use anyhow::{Result, bail};
 use prap_gaze::attention::Calibration;
-use prap_gaze::attention::planner::Calibrating;
+use prap_gaze::attention::planner::{Calibrating, CalibrationRequest};
 use r2r::prap_gaze::action::Calibrate::{Action, Feedback, Goal, Result as Outcome};
 use r2r::prap_gaze::srv::ManageCalibration::{Request, Response};
 
 use super::Context;
 use crate::ros::action_server::{Step, Task};
+use crate::ros::stamp;
 
 impl Task for Calibrating {
     type Action = Action;
     type Context<'a> = Context<'a>;
 
     fn start(goal: Goal, context: &Context) -> Self {
-        Self::new(goal.face_id, goal.target, context.store.weights, context.clock)
+        let (start, end) = (stamp::of(&goal.start), stamp::of(&goal.end));
+        let request = CalibrationRequest { face: goal.face_id, target: goal.target, start, end };
+        Self::new(request, context.store.weights, context.clock)
     }
 
     fn step(&mut self, context: &mut Context) -> Step<Self> {
@@ -23,10 +26,10 @@ impl Task for Calibrating {
             Ok(Some(look)) => Step::Succeeded(Outcome {
                 accepted: true,
                 message: String::new(),
-                face_id: self.face.clone(),
+                face_id: self.request.face.clone(),
                 looks: look.looks as u32,
                 miss_deg: look.miss_deg as f32,
-                sigma_deg: look.sigma_deg.unwrap_or(f64::NAN) as f32,
+                sigma_deg: look.sigma_deg as f32,
             }),
             Ok(None) => Step::Going(new_frame.map(|_| Feedback { status: self.status.clone() })),
             Err(error) => Step::Aborted(refusal(self, &format!("{error:#}"))),
@@ -39,7 +42,7 @@ impl Task for Calibrating {
 }
 
 fn refusal(task: &Calibrating, cause: &str) -> Outcome {
-    Outcome { message: cause.into(), face_id: task.face.clone(), ..Default::default() }
+    Outcome { message: cause.into(), face_id: task.request.face.clone(), ..Default::default() }
 }
 
 pub fn manage(request: &Request, Context { cameras, store, .. }: &mut Context) -> Response {

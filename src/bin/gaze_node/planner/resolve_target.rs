@@ -36,7 +36,13 @@ fn answer(request: &Request, context: &Context) -> Result<Response> {
     };
     let answer = query.resolve(cameras)?;
     let mut response = Response {
-        outcome: "ambiguous".into(),
+        outcome: if answer.none_probability >= settings.pick_confidence {
+            "none_of_these"
+        } else {
+            "ambiguous"
+        }
+        .into(),
+        none_probability: answer.none_probability as f32,
         face_id: answer.face.unwrap_or_default(),
         candidates: answer.candidates.iter().map(messages::probability).collect(),
         ..Default::default()

@@ -1,5 +1,6 @@
 //! The action `gaze/wait_for_pick`.
 
+use prap_gaze::attention::NoPick;
 use prap_gaze::attention::planner::{PickProgress, PickRequest, PickWait};
 use r2r::prap_gaze::action::WaitForPick::{Action, Feedback, Goal, Result as Outcome};
 
@@ -36,9 +37,16 @@ impl Task for PickWait {
                 })
             }
             PickProgress::Ambiguous => {
-                Step::Aborted(no_pick(self, "ambiguous", "the gaze fits more than one thing"))
+                let outcome = no_pick(self, "ambiguous", "the gaze fits more than one thing");
+                Step::Aborted(Outcome { reason: NoPick::Ambiguous.text().into(), ..outcome })
             }
-            PickProgress::TimedOut(cause) => Step::Aborted(no_pick(self, "timed_out", &cause)),
+            PickProgress::TimedOut => {
+                let message = match self.main_reason() {
+                    NoPick::NoImages => "no images arrive".to_owned(),
+                    reason => format!("nothing was picked in time: {}", reason.text()),
+                };
+                Step::Aborted(no_pick(self, "timed_out", &message))
+            }
             PickProgress::Failed(cause) => Step::Aborted(no_pick(self, "failed", &cause)),
         }
     }
@@ -59,12 +67,16 @@ fn feedback(wait: &PickWait, context: &Context) -> Feedback {
             attention.targets.retain(|target| wait.offers(&target.name));
             attention
         });
-    Feedback { faces: faces.collect() }
+    Feedback { faces: faces.collect(), reason: wait.reason.text().into() }
 }
 
 fn no_pick(wait: &PickWait, outcome: &str, message: &str) -> Outcome {
-    let mut result =
-        Outcome { outcome: outcome.into(), message: message.into(), ..Default::default() };
+    let mut result = Outcome {
+        outcome: outcome.into(),
+        message: message.into(),
+        reason: wait.main_reason().text().into(),
+        ..Default::default()
+    };
     if let Some(event) = wait.ambiguity.clone() {
         (result.face_id, result.candidates) = (event.face, event.candidates);
         result.probability = event.probability as f32;

@@ -110,7 +110,7 @@ fn main() -> Result<()> {
     for video in videos.iter().map(Path::new) {
         let (mut reader, mut sums, mut frames, mut size) =
             (VideoReader::open(video)?, [0.0; 4], 0.0, [0; 2]);
-        let mut tracker = FaceTracker::for_camera(0);
+        let mut tracker = FaceTracker::default();
         let mut stream = std::iter::from_fn(|| reader.read().transpose()).fuse();
         loop {
             let decoded = stream.by_ref().take(TURN).collect::<Result<Vec<_>>>()?;
@@ -121,8 +121,7 @@ fn main() -> Result<()> {
                 decoded.iter().map(|(_, frame)| frame.to_bgr()).collect::<Result<Vec<_>>>()?;
             let start = Instant::now();
             for (time, frame) in &decoded {
-                let image =
-                    CameraImage { frame, camera: &camera, depth: None, time: *time, still: false };
+                let image = CameraImage::at(*time, frame, &camera);
                 sums[0] += perception
                     .next_frame(&mut tracker, image, SearchRange::of(&settings))?
                     .len() as f64;

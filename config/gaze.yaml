@@ -20,6 +20,15 @@
     #   head: {frame: head_link, radius: 0.12}
     #   screen: {frame: torso_link, position: [0.1, 0.0, 0.3], size: [0.02, 0.3, 0.2]}
 
+    # Somebody who is not walking past is engaged after looking at the robot for this long in all (s)
+    engagement.dwell: 0.7
+    # An engagement ends after this long without a look at the robot (s)
+    engagement.release: 6.0
+    # A face has left after this long out of view (s)
+    presence.release: 2.0
+    # Mark faces that show no life as pictures, which start no looks; false to stream a still picture
+    pictures.detect: true
+
     # Faces farther from the camera pick nothing (m)
     pick.max_face_distance: 2.5
     # Objects farther from the eyes cannot be picked (m)
@@ -63,7 +72,7 @@
 
     # A YAML file of fixed targets; empty for none
     targets_file: ""
-    # Where stamped targets stay put and rays are filtered; empty for the camera's frame
+    # Where stamped targets stay put and rays are filtered; empty for odom, or else the root of the camera's tf tree
     fixed_frame: ""
     # The tf frame of all results; empty for the camera's
     output_frame: ""

@@ -6,7 +6,7 @@ TargetProbability[] targets
 float32 robot_probability
 # The robot's likeliest part: "camera", or a name under robot.parts. Empty if it has no chance.
 string robot_part
-# 1 while the gaze is not known.
+# Of anything else, other faces included. 1 while the gaze is not known.
 float32 nothing_probability
 # Whether calibration looks that were asked for, or loaded, correct this face's gaze.
 bool calibrated

@@ -5,7 +5,7 @@ string EYES_LOWERED=lowered
 string EYES_CLOSED=closed
 string EYES_HIDDEN=hidden
 
-# Five letters. Stays the same for as long as the face is tracked.
+# Five letters. Stays with a face that comes back within 10 s, if it is surely the same.
 string id
 # The part of the image that the face covers.
 sensor_msgs/RegionOfInterest box
@@ -36,3 +36,11 @@ string target
 # turned away or outside the image.
 string eyes
 GazePoint gaze_point
+# A photograph or a poster. It starts no look, and is never engaged.
+bool is_picture
+# Of origin, in metres a second, against fixed_frame.
+geometry_msgs/Vector3 velocity
+# True from engaged to disengaged.
+bool engaged
+# The id of another face that this one looks at, else empty.
+string looking_at_face

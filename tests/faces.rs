@@ -140,19 +140,13 @@ fn distortion_changes_neither_pose_nor_gaze() {
 fn ids_follow_their_faces_through_motion_and_a_short_absence() {
     let (mut studio, camera) =
         (Studio::new().unwrap(), Camera::with_field_of_view([480, 270], 65.0));
-    let (mut ids, mut tracker) = (Vec::new(), FaceTracker::for_camera(0));
+    let (mut ids, mut tracker) = (Vec::new(), FaceTracker::default());
     for step in 0..24 {
         let spots =
             [Point3::new(-0.35 + 0.01 * f64::from(step), 0.0, 0.9), Point3::new(0.4, 0.05, 1.2)];
         let shown = if (8..13).contains(&step) { &spots[1..] } else { &spots };
         let frame = studio.stage(&camera, shown).unwrap();
-        let image = CameraImage {
-            frame: &frame,
-            camera: &camera,
-            depth: None,
-            time: f64::from(step) / 10.0,
-            still: false,
-        };
+        let image = CameraImage::at(f64::from(step) / 10.0, &frame, &camera);
         let faces = studio
             .perception
             .next_frame(&mut tracker, image, SearchRange::of(&Settings::default()))

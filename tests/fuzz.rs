@@ -149,10 +149,9 @@ fn calibrations() {
                 .unwrap();
             *number = if random.random_bool(0.15) { *odd } else { *number };
         }
-        let (camera, mut tracker) = (info.camera(frame.size(), false)?, FaceTracker::for_camera(0));
+        let (camera, mut tracker) = (info.camera(frame.size(), false)?, FaceTracker::default());
         for time in [0.0, 0.1] {
-            let image =
-                CameraImage { frame: &frame, camera: &camera, depth: None, time, still: false };
+            let image = CameraImage::at(time, &frame, &camera);
             for face in perception
                 .next_frame(&mut tracker, image, SearchRange::of(&Settings::default()))
                 .unwrap()

@@ -1,4 +1,4 @@
-//! What one ray is probably aimed at: the robot, a target, or nothing known.
+//! What one ray is probably aimed at: the robot, a target, another face, or nothing known.
 
 use nalgebra::{Point3, Vector2, Vector3};
 
@@ -24,12 +24,15 @@ pub struct Belief<'a> {
     /// The robot's parts and the targets that have any chance, likeliest first.
     pub parts: Vec<(&'a Target, f64)>,
     pub objects: Vec<(&'a Target, f64)>,
+    /// Likewise, other people's heads.
+    pub faces: Vec<(&'a Target, f64)>,
 }
 
 impl<'a> Belief<'a> {
     pub fn new(
         ray: &UncertainRay,
         robot: &'a [Target],
+        faces: impl Iterator<Item = &'a Target>,
         objects: impl Iterator<Item = &'a Target>,
         surfaces: impl Iterator<Item = &'a Target>,
     ) -> Self {
@@ -37,9 +40,11 @@ impl<'a> Belief<'a> {
         let surfaces = viewer.nearest(surfaces);
         let (mut parts, mut objects) =
             (viewer.odds(robot.iter(), None), viewer.odds(objects, Some(&surfaces)));
-        let total = 1.0 + parts.iter().chain(&objects).map(|(_, odds)| odds).sum::<f64>();
-        parts.iter_mut().chain(&mut objects).for_each(|(_, odds)| *odds /= total);
-        Self { parts, objects }
+        let mut faces = viewer.odds(faces, None);
+        let total =
+            1.0 + parts.iter().chain(&objects).chain(&faces).map(|(_, odds)| odds).sum::<f64>();
+        parts.iter_mut().chain(&mut objects).chain(&mut faces).for_each(|(_, odds)| *odds /= total);
+        Self { parts, objects, faces }
     }
 
     pub fn robot(&self) -> f64 {

@@ -4,6 +4,8 @@
 //! ray drops and the lids may be the cause, its frames are held back. If it comes up again, it was a
 //! blink and they are dropped. If it settles, it was a look down and they count after all.
 
+use std::ops::RangeInclusive;
+
 use super::fixation::TIME_TOLERANCE;
 use super::{Eyes, GazeSample};
 use crate::support::median;
@@ -51,10 +53,29 @@ pub struct BlinkFilter {
     held: Vec<GazeSample>,
     /// The largest drop since the lids came down.
     deepest_deg: f64,
+    /// The first and the latest frame in which the lids were down.
+    span: Option<RangeInclusive<f64>>,
+    /// The blink that the last frame has shown to be over.
+    pub ended: Option<RangeInclusive<f64>>,
 }
 
 impl BlinkFilter {
     pub fn update(&mut self, time: f64, eyes: Eyes, sample: Option<GazeSample>) -> Verdict {
+        let span = self.span.take();
+        let verdict = self.judge(time, eyes, sample);
+        let was_brief = |span: &RangeInclusive<f64>| time - span.start() <= LONGEST_BLINK;
+        (self.span, self.ended) = match &verdict {
+            // More samples than this frame's own are those of a look down.
+            Verdict::Gaze(samples) => {
+                (None, span.filter(|span| samples.len() == 1 && was_brief(span)))
+            }
+            Verdict::NoGaze(Eyes::Hidden) => (span, None),
+            _ => (Some(span.map_or(time, |span| *span.start())..=time), None),
+        };
+        verdict
+    }
+
+    fn judge(&mut self, time: f64, eyes: Eyes, sample: Option<GazeSample>) -> Verdict {
         let last = self.baseline.iter().last().filter(|last| time - last.time < LONGEST_BLINK);
         let before = last.map(|last| last.eyes);
         let Some(sample) = sample else {

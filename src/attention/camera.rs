@@ -67,8 +67,8 @@ impl CameraAttention {
         frames: &CameraFrames,
         settings: &Settings,
     ) -> Vec<String> {
-        let (scene, warnings) = self.targets.scene(frames, arrival, settings);
-        let decision = self.people.update(measured, &scene, settings);
+        let (mut scene, warnings) = self.targets.scene(frames, arrival, settings);
+        let decision = self.people.update(measured, &mut scene, settings);
         let header = frames.image.clone();
         self.latest = LatestFrame { header, arrival, decision, scene, is_live: true };
         warnings

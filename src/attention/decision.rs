@@ -1,8 +1,11 @@
 //! What attention has decided about a frame. This is its output, in the camera's optical frame.
 
-use nalgebra::{Isometry3, Point3};
+use std::ops::RangeInclusive;
 
-use super::{Eyes, FaceMeasurement, GazePoint};
+use nalgebra::{Isometry3, Point3, Vector3};
+
+use super::looks::FaceFrame;
+use super::{Eyes, FaceMeasurement, GazePoint, Liveness};
 use crate::geometry::UncertainRay;
 
 #[derive(Clone, Debug, Default)]
@@ -35,6 +38,23 @@ pub struct FaceDecision {
     pub outcome: Option<Event>,
     /// What stands in the way of a pick, if there is no outcome.
     pub no_pick: NoPick,
+    /// The id of another face that it looks at.
+    pub looking_at_face: Option<String>,
+    pub engaged: bool,
+    /// As measured, unless `pictures.detect` is off.
+    pub liveness: Liveness,
+    /// Of the eyes, in metres a second, against the fixed frame.
+    pub velocity: Vector3<f64>,
+    /// When the fixation began that the gaze is in.
+    pub fixation_since: Option<f64>,
+    /// The first and last frame of a blink, given in the frame that shows it to be over.
+    pub blink: Option<RangeInclusive<f64>>,
+}
+
+impl FaceDecision {
+    pub fn is_picture(&self) -> bool {
+        self.liveness == Liveness::Picture
+    }
 }
 
 /// Why nothing is picked. A later reason is nearer to a pick.
@@ -43,6 +63,7 @@ pub enum NoPick {
     #[default]
     NoImages,
     NoFace,
+    Picture,
     NoTargets,
     FaceTooFar,
     TargetsTooFar,
@@ -60,6 +81,7 @@ impl NoPick {
         match self {
             Self::NoImages => "no images",
             Self::NoFace => "no face",
+            Self::Picture => "face is a picture",
             Self::NoTargets => "no targets",
             Self::FaceTooFar => "face too far",
             Self::TargetsTooFar => "targets too far",
@@ -82,6 +104,10 @@ pub enum EventKind {
     ObjectLookEnded,
     ObjectPicked,
     PickAmbiguous,
+    FaceArrived,
+    FaceLeft,
+    Engaged,
+    Disengaged,
 }
 
 impl EventKind {
@@ -93,7 +119,19 @@ impl EventKind {
             Self::ObjectLookEnded => "object_look_ended",
             Self::ObjectPicked => "object_picked",
             Self::PickAmbiguous => "pick_ambiguous",
+            Self::FaceArrived => "face_arrived",
+            Self::FaceLeft => "face_left",
+            Self::Engaged => "engaged",
+            Self::Disengaged => "disengaged",
         }
+    }
+
+    /// Whether it closes an earlier event.
+    pub fn is_end(self) -> bool {
+        matches!(
+            self,
+            Self::RobotLookEnded | Self::ObjectLookEnded | Self::FaceLeft | Self::Disengaged
+        )
     }
 }
 
@@ -104,11 +142,37 @@ pub struct Event {
     pub target: Option<String>,
     /// Of the frame that decided it.
     pub time: f64,
-    /// From the look's first frame to this event or, if the look has ended, to its last frame.
+    /// The first frame of the look, stay or engagement.
+    pub since: f64,
+    /// From that frame to this event or, for an end, to the last frame.
     pub duration: f64,
     pub probability: f64,
     /// For an ambiguous pick, likeliest first.
     pub candidates: Vec<String>,
     pub face_position: Point3<f64>,
     pub target_pose: Option<Isometry3<f64>>,
+}
+
+impl Event {
+    /// About something that has lasted from the frame `since` to the frame `last`.
+    pub(super) fn new(
+        kind: EventKind,
+        now: &FaceFrame,
+        since: f64,
+        last: f64,
+        probability: f64,
+    ) -> Self {
+        Self {
+            kind,
+            face: now.face.clone(),
+            target: None,
+            time: now.time,
+            since,
+            duration: if kind.is_end() { last } else { now.time } - since,
+            probability,
+            candidates: Vec::new(),
+            face_position: now.position,
+            target_pose: None,
+        }
+    }
 }

@@ -38,6 +38,18 @@ impl Eyes {
     }
 }
 
+/// Whether a face belongs to a person who is there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Liveness {
+    #[default]
+    Person,
+    /// It has shown no life yet, in its first seconds.
+    Unknown,
+    /// A photograph or a poster.
+    Picture,
+}
+
 /// The optional parts are those that a recorded JSON line may lack.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct FaceMeasurement {
@@ -53,6 +65,7 @@ pub struct FaceMeasurement {
     pub ray: Option<Ray>,
     /// As this frame alone shows them. Closed and hidden eyes have no ray.
     pub eyes: Eyes,
+    pub liveness: Liveness,
     pub landmarks: Option<Landmarks>,
 }
 

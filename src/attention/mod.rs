@@ -9,6 +9,7 @@ mod blinks;
 mod calibration;
 mod camera;
 mod decision;
+mod engagement;
 mod filter;
 mod fixation;
 mod history;
@@ -22,8 +23,8 @@ mod scene;
 pub use calibration::{Calibration, CalibrationLook};
 pub use camera::{CameraAttention, LatestFrame};
 pub use decision::{Event, EventKind, FaceDecision, FrameDecision, NoPick};
-pub use measurement::{Eyes, FaceMeasurement, FrameMeasurement, GazeSample};
-pub use people::Attention;
+pub use measurement::{Eyes, FaceMeasurement, FrameMeasurement, GazeSample, Liveness};
+pub use people::{Attention, Looker};
 pub use scene::{
     Detection, DetectionTracker, GazePoint, MAX_TARGETS, Scene, Target, TargetFile, TargetSet,
     Targets,

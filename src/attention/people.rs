@@ -6,11 +6,28 @@ use anyhow::{Context, Result};
 use nalgebra::Point3;
 
 use super::history::{MEMORY, PastBelief};
-use super::looks::{FaceFrame, Gap, ROBOT_ENTER, is_clear};
+use super::looks::{ENTER, FaceFrame, ROBOT_ENTER, is_clear};
 use super::person::Person;
-use super::{Calibration, Event, FaceMeasurement, FrameDecision, FrameMeasurement, Scene};
+use super::{
+    Calibration, Event, FaceMeasurement, FrameDecision, FrameMeasurement, Liveness, Scene, Target,
+};
+use crate::geometry::Shape;
 use crate::settings::Settings;
 use crate::support::stopwatch::Stage;
+
+/// What is looked at of another person: about the eyes and the mouth.
+const HEAD: Shape = Shape::Sphere { radius: 0.07 };
+
+/// Somebody who looks at the robot.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Looker {
+    pub id: String,
+    pub eyes: Point3<f64>,
+    /// For how long they have.
+    pub seconds: f64,
+    /// False while the face may yet turn out to be a picture.
+    pub is_person: bool,
+}
 
 #[derive(Default)]
 pub struct Attention {
@@ -31,10 +48,20 @@ impl Attention {
     pub fn update(
         &mut self,
         FrameMeasurement { time, faces, still }: FrameMeasurement,
-        scene: &Scene,
+        scene: &mut Scene,
         settings: &Settings,
     ) -> FrameDecision {
         let _timed = Stage::Attention.start();
+        let is_person = |face: &&FaceMeasurement| {
+            face.liveness != Liveness::Picture || !settings.detect_pictures
+        };
+        let head = |face: &FaceMeasurement| Target {
+            name: face.id.clone(),
+            pose: face.origin.into(),
+            shape: HEAD,
+            is_surface: false,
+        };
+        scene.faces = faces.iter().filter(is_person).map(head).collect();
         if still {
             return self.picture(faces, scene, settings);
         }
@@ -53,7 +80,7 @@ impl Attention {
 
         let decide = |face: FaceMeasurement| {
             let person = (self.people.entry(face.id.clone()))
-                .or_insert_with(|| Person::new(self.calibration.clone()));
+                .or_insert_with(|| Person::new(face.id.clone(), self.calibration.clone()));
             let now = FaceFrame { time, face: face.id.clone(), position: face.origin };
             person
                 .locate(time, &face, settings)
@@ -63,7 +90,7 @@ impl Attention {
         self.people.retain(|id, person| {
             if faces.iter().all(|face| face.measured.id != *id) {
                 let now = FaceFrame { time, face: id.clone(), position: person.position };
-                person.miss(&now, Gap::Unseen, settings, &mut events);
+                person.absent(&now, settings, &mut events);
             }
             !person.is_forgotten(time)
         });
@@ -77,8 +104,8 @@ impl Attention {
         scene: &Scene,
         settings: &Settings,
     ) -> FrameDecision {
-        let decide = |face| {
-            let mut person = Person::new(self.calibration.clone());
+        let decide = |face: FaceMeasurement| {
+            let mut person = Person::new(face.id.clone(), self.calibration.clone());
             person.locate(0.0, &face, settings).then_some(())?;
             let (mut face, belief) = person.in_picture(face, scene, settings);
             let (objects, robot) = (belief.any_object(), belief.robot());
@@ -87,7 +114,9 @@ impl Attention {
                 .first()
                 .filter(|(_, lead)| is_clear(*lead, objects, robot, settings));
             face.target = clear.map(|(target, _)| target.name.clone());
-            face.looking_at_robot = face.robot_probability > ROBOT_ENTER;
+            face.looking_at_robot = face.robot_probability > ROBOT_ENTER && !face.is_picture();
+            let other = belief.faces.first().filter(|(_, probability)| *probability > ENTER);
+            face.looking_at_face = other.map(|(other, _)| other.name.clone());
             Some(face)
         };
         FrameDecision {
@@ -96,23 +125,29 @@ impl Attention {
         }
     }
 
-    /// Ends every look at the last frame's time: the video is over, or the camera has stalled.
+    /// Ends every look, engagement and stay at the last frame's time: the video is over, or the camera has stalled.
     pub fn end_all(&mut self) -> Vec<Event> {
         let (mut events, time) = (Vec::new(), self.time.unwrap_or_default());
         for (id, person) in &mut self.people {
             let now = FaceFrame { time, face: id.clone(), position: person.position };
-            person.end_looks(&now, &mut events);
+            person.leave(&now, &mut events);
         }
         events
     }
 
-    /// Whoever has looked at the robot longest: for how long, and where their eyes are.
-    pub fn looker(&self) -> Option<(f64, Point3<f64>)> {
-        let lookers = self
-            .people
-            .values()
-            .filter_map(|person| Some((self.time? - person.robot.since()?, person.position)));
-        lookers.max_by(|a, b| a.0.total_cmp(&b.0))
+    pub fn lookers(&self) -> impl Iterator<Item = Looker> {
+        self.people.iter().filter_map(|(id, person)| {
+            let (seconds, is_person) =
+                (self.time? - person.robot.since()?, person.liveness == Liveness::Person);
+            Some(Looker { id: id.clone(), eyes: person.position, seconds, is_person })
+        })
+    }
+
+    /// The ids between their `face_arrived` and `face_left`, each with its liveness and whether it
+    /// is engaged.
+    pub fn present(&self) -> impl Iterator<Item = (&str, Liveness, bool)> {
+        let present = self.people.iter().filter(|(_, person)| person.engagement.is_present());
+        present.map(|(id, person)| (id.as_str(), person.liveness, person.engagement.is_engaged()))
     }
 
     pub fn knows(&self, face: &str) -> bool {

@@ -7,12 +7,14 @@ use nalgebra::{Point3, Vector2, Vector3};
 use super::belief::Belief;
 use super::blinks::{BlinkFilter, Verdict};
 use super::calibration::Fixation;
+use super::engagement::Engagement;
 use super::filter::GazeFilter;
 use super::fixation::{GazeTrace, TimedDirection};
 use super::history::{MEMORY, PastBelief};
-use super::looks::{FaceFrame, Gap, ObjectLooks, RobotLook};
+use super::looks::{FaceFrame, FaceLook, Gap, ObjectLooks, RobotLook};
 use super::{
-    Calibration, Event, Eyes, FaceDecision, FaceMeasurement, GazeSample, NoPick, Scene, Target,
+    Calibration, Event, Eyes, FaceDecision, FaceMeasurement, GazeSample, Liveness, NoPick, Scene,
+    Target,
 };
 use crate::geometry::{Ray, UncertainRay};
 use crate::settings::Settings;
@@ -26,7 +28,10 @@ const FIXATION_RADIUS_DEG: f64 = 6.0;
 
 #[derive(Default)]
 pub struct Person {
+    id: String,
     pub position: Point3<f64>,
+    pub liveness: Liveness,
+    pub engagement: Engagement,
     pub last_seen: f64,
     pub calibration: Calibration,
     pub history: VecDeque<PastBelief>,
@@ -46,15 +51,22 @@ struct GazeState {
     filter: GazeFilter,
     /// The last published direction, in the fixed frame, and its sigmas.
     published: Option<(Vector3<f64>, Vector2<f64>)>,
-    trace: GazeTrace<Vector3<f64>>,
-    /// The fixation in progress, with its direction in the fixed frame. It is learnt from only when
-    /// it is over, so that no look pulls its own ray toward a target.
-    fixation: Option<(Vector3<f64>, Option<Fixation>)>,
+    face_look: FaceLook,
+    trace: GazeTrace<GazeSample>,
+    /// It is learnt from only when it is over, so that no look pulls its own ray toward a target.
+    fixation: Option<CurrentFixation>,
+}
+
+struct CurrentFixation {
+    since: f64,
+    /// In the fixed frame.
+    direction: Vector3<f64>,
+    evidence: Option<Fixation>,
 }
 
 impl Person {
-    pub fn new(calibration: Calibration) -> Self {
-        Self { calibration, ..Default::default() }
+    pub fn new(id: String, calibration: Calibration) -> Self {
+        Self { id, calibration, ..Default::default() }
     }
 
     /// Notes where the face is. Returns false if it is too near or too far to be reported.
@@ -67,6 +79,7 @@ impl Person {
         self.near_objects =
             distance <= settings.pick_max_face_distance * limit_factor(self.near_objects);
         (self.position, self.last_seen) = (face.origin, time);
+        self.liveness = if settings.detect_pictures { face.liveness } else { Liveness::Person };
         self.reported
     }
 
@@ -78,7 +91,7 @@ impl Person {
         settings: &Settings,
     ) -> (FaceDecision, Belief<'a>) {
         let ray = face
-            .sample(0.0, scene.fixed_from_camera)
+            .sample(0.0, scene.fixed_from_camera.rotation)
             .map(|sample| self.calibration.correct(&sample));
         let belief = ray.map(|ray| self.belief(&ray, scene, settings)).unwrap_or_default();
         (self.decision(face.eyes, face, ray, &belief, scene), belief)
@@ -93,13 +106,21 @@ impl Person {
         settings: &Settings,
         events: &mut Vec<Event>,
     ) -> FaceDecision {
-        let sample = face.sample(now.time, scene.fixed_from_camera);
+        self.engagement.arrive(now, events);
+        if self.liveness == Liveness::Picture {
+            self.end_looks(now, events);
+            let (mut decision, _) = self.in_picture(face, scene, settings);
+            decision.no_pick = NoPick::Picture;
+            self.engagement.update(now, &mut decision, self.near_robot, scene, settings, events);
+            return decision;
+        }
+        let sample = face.sample(now.time, scene.fixed_from_camera.rotation);
         let (eyes, ray, belief) = match self.gaze.blinks.update(now.time, face.eyes, sample) {
             Verdict::Gaze(samples) => {
                 let follow = |sample: GazeSample| {
                     self.follow(
                         now,
-                        sample.turned_to(scene.fixed_from_camera),
+                        sample.turned_to(scene.fixed_from_camera.rotation),
                         scene,
                         settings,
                         events,
@@ -116,7 +137,7 @@ impl Person {
                 self.miss(now, Gap::Blink, settings, events);
                 let ray = self.gaze.published.map(|(direction, sigmas_deg)| UncertainRay {
                     origin: face.origin,
-                    direction: scene.fixed_from_camera.inverse() * direction,
+                    direction: scene.fixed_from_camera.rotation.inverse() * direction,
                     sideways: face.sideways(),
                     sigmas_deg,
                 });
@@ -136,6 +157,10 @@ impl Person {
         decision.looking_at_robot = self.robot.since().is_some();
         decision.target = self.objects.target().map(str::to_owned);
         decision.outcome = self.objects.outcome().cloned();
+        decision.looking_at_face = self.gaze.face_look.id().map(str::to_owned);
+        decision.fixation_since = self.gaze.fixation.as_ref().map(|fixation| fixation.since);
+        decision.blink = self.gaze.blinks.ended.take();
+        self.engagement.update(now, &mut decision, self.near_robot, scene, settings, events);
         decision.no_pick = self.why_no_pick(&decision, scene, settings);
         decision
     }
@@ -150,7 +175,8 @@ impl Person {
         events: &mut Vec<Event>,
     ) -> (UncertainRay, Belief<'a>) {
         self.track_fixation(&sample, scene, settings);
-        let (mut ray, turn) = (self.calibration.correct(&sample), &scene.fixed_from_camera);
+        let (mut ray, turn) =
+            (self.calibration.correct(&sample), &scene.fixed_from_camera.rotation);
         let filtered =
             self.gaze.filter.update(sample.time, turn * ray.direction, settings.filter_window);
         ray.direction = turn.inverse() * filtered;
@@ -160,6 +186,7 @@ impl Person {
         let past = PastBelief::of(sample, &belief);
         self.robot.update(now, sample.time, self.robot_probability(&belief), settings, events);
         self.objects.update(now, &past, &belief, &self.history, settings, events);
+        self.gaze.face_look.update(sample.time, &belief.faces, settings);
         let old = self.history.partition_point(|old| sample.time - old.sample.time > MEMORY);
         self.history.drain(..old);
         if self.history.back().is_none_or(|last| last.sample.time < sample.time) {
@@ -171,22 +198,28 @@ impl Person {
     fn track_fixation(&mut self, sample: &GazeSample, scene: &Scene, settings: &Settings) {
         let direction = sample.fixed_direction();
         let point = TimedDirection::new(sample, direction);
-        self.gaze.trace.push(point, direction, FIXATION);
-        let is_over = |(middle, _): &mut (Vector3<f64>, _)| {
-            middle.angle(&direction).to_degrees() > FIXATION_RADIUS_DEG
+        self.gaze.trace.push(point, *sample, FIXATION);
+        let is_over = |fixation: &mut CurrentFixation| {
+            fixation.direction.angle(&direction).to_degrees() > FIXATION_RADIUS_DEG
         };
-        if let Some((_, fixation)) = self.gaze.fixation.take_if(is_over) {
-            fixation.into_iter().for_each(|fixation| self.calibration.learn(fixation));
+        if let Some(fixation) = self.gaze.fixation.take_if(is_over) {
+            fixation.evidence.into_iter().for_each(|evidence| self.calibration.learn(evidence));
             self.gaze.trace = GazeTrace::default();
-            self.gaze.trace.push(point, direction, FIXATION);
+            self.gaze.trace.push(point, *sample, FIXATION);
         } else if self.gaze.fixation.is_none()
             && let Some(rest) = self.gaze.trace.rest(0.0)
         {
-            let middle = rest.iter().sum::<Vector3<f64>>().normalize();
-            let ray = Ray { direction: scene.fixed_from_camera.inverse() * middle, ..sample.ray };
-            let things = scene.robot.iter().chain(self.objects_in_reach(scene, settings));
-            self.gaze.fixation =
-                Some((middle, Fixation::among(&GazeSample { ray, ..*sample }, things)));
+            let direction =
+                rest.iter().map(GazeSample::fixed_direction).sum::<Vector3<f64>>().normalize();
+            let ray =
+                Ray { direction: sample.fixed_from_camera.inverse() * direction, ..sample.ray };
+            let things = scene
+                .robot
+                .iter()
+                .chain(self.other_faces(scene))
+                .chain(self.objects_in_reach(scene, settings));
+            let evidence = Fixation::among(&GazeSample { ray, ..*sample }, things);
+            self.gaze.fixation = Some(CurrentFixation { since: rest[0].time, direction, evidence });
         }
         if !settings.automatic_calibration {
             self.calibration.forget_fixations();
@@ -209,9 +242,14 @@ impl Person {
         Belief::new(
             ray,
             &scene.robot,
+            self.other_faces(scene),
             self.objects_in_reach(scene, settings),
             scene.targets.surfaces(),
         )
+    }
+
+    fn other_faces<'a>(&self, scene: &'a Scene) -> impl Iterator<Item = &'a Target> {
+        scene.faces.iter().filter(|face| face.name != self.id)
     }
 
     fn robot_probability(&self, belief: &Belief) -> f64 {
@@ -231,6 +269,7 @@ impl Person {
         FaceDecision {
             measured,
             eyes,
+            liveness: self.liveness,
             ray,
             gaze_point: ray.and_then(|ray| scene.gaze_point(&ray)),
             calibrated: !self.calibration.looks().is_empty(),
@@ -264,25 +303,34 @@ impl Person {
     }
 
     /// Moves the looks on by one frame that shows no gaze.
-    pub fn miss(
-        &mut self,
-        now: &FaceFrame,
-        gap: Gap,
-        settings: &Settings,
-        events: &mut Vec<Event>,
-    ) {
+    fn miss(&mut self, now: &FaceFrame, gap: Gap, settings: &Settings, events: &mut Vec<Event>) {
         self.robot.miss(now, now.time, gap, settings, events);
         self.objects.miss(now, gap, settings, events);
+        self.gaze.face_look.miss(now.time, gap, settings);
     }
 
-    pub fn end_looks(&mut self, now: &FaceFrame, events: &mut Vec<Event>) {
+    /// Moves everything on by one frame that does not show the face.
+    pub fn absent(&mut self, now: &FaceFrame, settings: &Settings, events: &mut Vec<Event>) {
+        self.miss(now, Gap::Unseen, settings, events);
+        self.engagement.release(now, settings, events);
+        if self.engagement.is_overdue(now.time, settings) {
+            self.leave(now, events);
+        }
+    }
+
+    pub fn leave(&mut self, now: &FaceFrame, events: &mut Vec<Event>) {
+        self.end_looks(now, events);
+        self.engagement.leave(now, events);
+    }
+
+    fn end_looks(&mut self, now: &FaceFrame, events: &mut Vec<Event>) {
         self.robot.end(now, events);
         self.objects.end(now, events);
         self.gaze = GazeState::default();
     }
 
     pub fn is_forgotten(&self, time: f64) -> bool {
-        time - self.last_seen > MEMORY && self.robot.is_idle() && self.objects.is_idle()
+        time - self.last_seen > MEMORY && !self.engagement.is_present()
     }
 }
 

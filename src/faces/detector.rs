@@ -18,7 +18,7 @@ const NUMBERS_PER_ANCHOR: usize = 16;
 const MIN_LOGIT: f32 = 0.4;
 /// The model finds faces down to this share of its window's side.
 const SMALLEST_SHARE: f64 = 1.0 / 18.0;
-/// Windows may be this much larger than that asks, to be fewer.
+/// Windows may be this much larger than [`SMALLEST_SHARE`] asks, if that needs fewer of them.
 const SLACK: f64 = 1.15;
 
 /// A square of the image, in pixels. It may reach past the edges.
@@ -35,7 +35,7 @@ impl Window {
         let [width, height] = size.map(f64::from);
         let whole = width.max(height);
         let finest = (smallest / SMALLEST_SHARE).clamp(whole / 9.0, whole);
-        // Levels are at most a factor of 3 apart, and none is added for a few per cent.
+        // Tile sizes are at most a factor of 3 apart. A size that is off by less than the slack adds no level.
         let levels = ((whole / finest / SLACK).ln() / 3f64.ln()).ceil().max(0.0);
         let tiles = |side: f64| -> Vec<_> {
             let row = |top| {
@@ -49,14 +49,14 @@ impl Window {
         };
         let level = |level: i32| {
             let side = whole * (finest / whole).powf(f64::from(level) / levels.max(1.0));
-            // The smallest tiles that are no more than the largest would be.
+            // The smallest tile size that still gives the fewest tiles.
             let sides = (0..=15).map(|step| side * (1.0 + (SLACK - 1.0) * f64::from(step) / 15.0));
             sides.map(tiles).min_by_key(Vec::len).unwrap_or_default()
         };
         (0..=levels as i32).flat_map(level).collect()
     }
 
-    /// The same without the whole image, if even its largest face would lie whole in a tile.
+    /// The same, but without the window on the whole image if two tiles overlap enough to hold any face.
     pub fn fewest_covering(size: [u32; 2], smallest: f64) -> Vec<Self> {
         let mut windows = Self::covering(size, smallest);
         if let [_, a, b] = windows[..] {
@@ -93,7 +93,9 @@ pub struct Detection {
     pub side: f64,
     /// Toward the person's left.
     pub across: Vector2<f64>,
-    logit: f32,
+    /// The right and left eye, the tip of the nose, the mouth, and the right and left ear.
+    pub keypoints: [Point2<f64>; 6],
+    pub logit: f32,
 }
 
 pub struct Detector(FaceModel);
@@ -117,14 +119,18 @@ impl Detector {
             .map(|(index, (numbers, logit))| {
                 let pair =
                     |i: usize| Vector2::new(numbers[2 * i], numbers[2 * i + 1]).cast::<f64>();
-                let centre =
-                    Vector2::new(anchor(index % columns), anchor(index / columns)) + pair(0);
+                let in_image = |offset: Vector2<f64>| {
+                    let in_input =
+                        Vector2::new(anchor(index % columns), anchor(index / columns)) + offset;
+                    Point2::new(window.left, window.top).cast()
+                        + (back * (in_input - middle) + middle) * scale
+                };
                 let (right_eye, left_eye, mouth) = (pair(2), pair(3), pair(5));
                 // On a turned head the eyes fall together, and only the way to the mouth shows the roll.
                 let down = mouth - (right_eye + left_eye) / 2.0;
                 Detection {
-                    centre: Point2::new(window.left, window.top).cast()
-                        + (back * (centre - middle) + middle) * scale,
+                    centre: in_image(pair(0)),
+                    keypoints: std::array::from_fn(|keypoint| in_image(pair(2 + keypoint))),
                     side: pair(1).max() * scale,
                     across: back * (left_eye - right_eye + Vector2::new(down.y, -down.x)),
                     logit,

@@ -22,6 +22,8 @@ pub struct HeadPose {
     pub camera_from_face: Isometry3<f64>,
     /// The middle of the person's right eye and of the left one, in the camera's frame.
     pub eyes: [Point3<f64>; 2],
+    /// The factor from the landmarks to metres.
+    pub metres_per_unit: f64,
 }
 
 impl HeadPose {
@@ -37,6 +39,7 @@ impl HeadPose {
                 fitted.isometry.rotation,
             ),
             eyes: [((a + b) / 2.0).into(), ((c + d) / 2.0).into()],
+            metres_per_unit: metres,
         }
     }
 
@@ -47,8 +50,7 @@ impl HeadPose {
         camera: &Camera,
         landmarks: &Landmarks,
     ) -> Result<Option<f64>> {
-        let metres = self.eyes[0].z
-            / ((landmarks.0[EYE_CORNERS[0]].z + landmarks.0[EYE_CORNERS[1]].z) / 2.0);
+        let metres = self.metres_per_unit;
         let points: Vec<_> =
             MEAN_FACE.iter().map(|(index, _)| landmarks.0[*index] * metres).collect();
         let pixels = camera.project(&points)?;

@@ -1,119 +1,180 @@
-//! Which face is whose: by where it was heading, how large it is and what it looks like.
+//! Which face is whose. From frame to frame, motion decides and appearance helps. After a gap,
+//! appearance decides, and a face that is not surely the same gets a new id.
 
 use nalgebra::{Rotation3, Vector3};
 
-use super::landmarks::{Appearance, LandmarkFit, separation};
-use super::still::Template;
+use super::alignment::Template;
+use super::appearance::{Appearance, Gallery};
+use super::landmarks::{LandmarkFit, face_width, separation};
+use super::liveness::LivenessCheck;
+use crate::attention::Liveness;
 use crate::geometry::View;
 
-/// A face that comes back within this many seconds keeps its id.
-const MEMORY: f64 = 2.0;
-/// Seconds over which motion and appearance are averaged.
+/// A face that comes back within this many seconds keeps its id, and a picture for longer.
+const MEMORY: f64 = 10.5;
+const PICTURE_MEMORY: f64 = 600.0;
+/// No more faces than this are remembered.
+const MAX_TRACKS: usize = 96;
+/// For this many seconds after a face was last seen, its motion still says where it is.
+pub const PREDICTION: f64 = 2.0;
+/// The largest distance in appearance at which a face is the same person: after any gap, and after
+/// one of at most [`BRIEF_GAP`] seconds if it is where it should be. Set on the develop splits.
+const SAME_PERSON: f64 = 0.08;
+const SAME_PERSON_IN_PLACE: f64 = 0.11;
+const BRIEF_GAP: f64 = 0.6;
+/// A photograph looks much more like itself than a person does.
+const SAME_PICTURE: f64 = 0.06;
+/// Seconds over which a face's motion is averaged.
 const SMOOTHING: f64 = 0.3;
-/// The cameras of one node start this far apart in the sequence of ids.
-const IDS_PER_CAMERA: u64 = 700_000;
+const ID_LETTERS: u32 = 5;
 
 pub struct Track {
     pub id: String,
-    pub view: View,
-    pub seen: f64,
+    pub fit: LandmarkFit,
+    /// The view of `fit`, turned along with the camera since.
+    view: View,
+    pub last_seen: f64,
     /// This person's size against the average, once depth has shown it.
     pub scale: f64,
-    /// Whether the landmark model was sure of the face.
-    pub sure: bool,
+    /// Whether it is surely a face, and so published.
+    pub is_confirmed: bool,
     pub template: Option<Template>,
-    /// Of the line of sight to the face: its axis, and radians a second.
-    spin: Vector3<f64>,
+    pub liveness: LivenessCheck,
+    /// Of the line of sight to the face, in radians a second, apart from the camera's own turning.
+    angular_velocity: Vector3<f64>,
     /// Seconds for which it has been followed.
-    age: f64,
-    appearance: Appearance,
+    pub age: f64,
+    gallery: Gallery,
 }
 
 impl Track {
     /// Where the face will be if it moves on as before.
     pub fn expected(&self, time: f64) -> View {
-        let turn = Rotation3::new(self.spin * (time - self.seen));
+        let turn = Rotation3::new(self.angular_velocity * (time - self.last_seen).min(PREDICTION));
         View { camera_from_view: turn * self.view.camera_from_view, ..self.view.clone() }
     }
 
-    /// Lower is likelier; `None` for somebody else.
-    fn mismatch(&self, face: &LandmarkFit, time: f64) -> Option<f64> {
-        let [moved, stopped] =
+    /// Lower is likelier, and `None` is somebody else. `previous` is the last frame's time.
+    fn cost(&self, face: &LandmarkFit, time: f64, previous: Option<f64>) -> Option<f64> {
+        let gap = time - self.last_seen;
+        let [if_moving, if_stopped] =
             [&self.expected(time), &self.view].map(|view| separation(&face.view, view));
-        let (resized, hidden) =
-            (2.0 * (face.view.focal / self.view.focal).ln().abs(), time - self.seen);
-        let unlike = 8.0 * self.appearance.difference(&face.appearance);
-        // Somebody who was hidden has had time to change course.
-        (moved.min(stopped) + resized < 1.2 + 2.0 * hidden)
-            .then(|| moved.min(stopped + 1.0) + resized + unlike + hidden.min(0.2))
+        let resized = 2.0 * (face.view.focal / self.view.focal).ln().abs();
+        let is_in_place = if_moving.min(if_stopped) + resized < 1.2 + 2.0 * gap;
+        let limit = match self.liveness.verdict() {
+            _ if is_in_place && Some(self.last_seen) == previous && gap <= BRIEF_GAP => {
+                f64::INFINITY
+            }
+            _ if is_in_place && gap <= BRIEF_GAP => SAME_PERSON_IN_PLACE,
+            Liveness::Picture if gap > MEMORY => SAME_PICTURE,
+            _ => SAME_PERSON,
+        };
+        let unlike = self.gallery.distance(&face.appearance);
+        let misplaced = (if_moving.min(if_stopped + 1.0) + resized).min(2.5);
+        (unlike <= limit).then_some(misplaced + 40.0 * unlike + gap.min(0.2))
     }
 
     fn follow(&mut self, face: &LandmarkFit, time: f64) {
-        let interval = time - self.seen;
-        if interval > 0.0 {
+        let interval = time - self.last_seen;
+        if interval > PREDICTION {
+            (self.age, self.angular_velocity) = Default::default();
+        } else if interval > 0.0 {
             self.age += interval;
             let weight = (interval / self.age.min(SMOOTHING)).min(1.0);
-            self.spin =
-                self.spin.lerp(&(self.view.axis().cross(&face.view.axis()) / interval), weight);
-            // A face that is half hidden says little about its owner.
-            if face.is_sure() {
-                self.appearance.approach(&face.appearance, weight / 2.0);
-            }
+            let measured = self.view.axis().cross(&face.view.axis()) / interval;
+            self.angular_velocity = self.angular_velocity.lerp(&measured, weight);
         }
-        (self.view, self.seen, self.sure) = (face.view.clone(), time, face.is_sure());
+        if face.is_fresh {
+            self.gallery.add(Appearance::clone(&face.appearance));
+        }
+        (self.fit, self.view, self.last_seen) = (face.clone(), face.view.clone(), time);
+    }
+
+    /// How fast a face has crossed the image since this track's last frame, in its widths a second.
+    pub fn speed_to(&self, face: &LandmarkFit, time: f64) -> f64 {
+        (face.view.axis() - self.fit.view.axis()).norm()
+            / face_width(&face.view)
+            / (time - self.last_seen).max(1e-3)
     }
 }
 
 pub struct Identities {
     pub tracks: Vec<Track>,
-    last_id: u64,
+    /// The place of the last id in the sequence of all ids.
+    pub last_id: u64,
 }
 
 impl Identities {
-    pub fn for_camera(index: usize) -> Self {
-        Self { tracks: Vec::new(), last_id: index as u64 * IDS_PER_CAMERA }
-    }
-
     pub fn forget_old(&mut self, time: f64) {
-        self.tracks.retain(|track| (0.0..=MEMORY).contains(&(time - track.seen)));
+        self.tracks.retain(|track| {
+            let memory = match track.liveness.verdict() {
+                _ if !track.is_confirmed => BRIEF_GAP,
+                Liveness::Picture => PICTURE_MEMORY,
+                _ => MEMORY,
+            };
+            (0.0..=memory).contains(&(time - track.last_seen))
+        });
+        if self.tracks.len() > MAX_TRACKS {
+            self.tracks.sort_by(|a, b| b.last_seen.total_cmp(&a.last_seen));
+            self.tracks.truncate(MAX_TRACKS);
+        }
     }
 
-    /// The index of each face's track. The best pairs are matched first, and the rest are new.
-    pub fn assign(&mut self, faces: &[LandmarkFit], time: f64) -> Vec<usize> {
+    pub fn turn_with_camera(&mut self, now_from_before: &Rotation3<f64>) {
+        for track in &mut self.tracks {
+            track.view.camera_from_view = now_from_before * track.view.camera_from_view;
+        }
+    }
+
+    /// For each face, the index of the track that it continues. The best pairs are matched first.
+    pub fn matches(
+        &self,
+        faces: &[LandmarkFit],
+        time: f64,
+        previous: Option<f64>,
+    ) -> Vec<Option<usize>> {
         let mut pairs = Vec::new();
-        for (face, fit) in faces.iter().enumerate() {
-            let tracks = self.tracks.iter().enumerate();
-            pairs.extend(
-                tracks.filter_map(|(index, track)| Some((track.mismatch(fit, time)?, face, index))),
-            );
+        for (face_index, face) in faces.iter().enumerate() {
+            let pair = |(index, track): (usize, &Track)| {
+                Some((track.cost(face, time, previous)?, face_index, index))
+            };
+            pairs.extend(self.tracks.iter().enumerate().filter_map(pair));
         }
         pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
         let mut matches = vec![None; faces.len()];
         for (_, face, index) in pairs {
             if matches[face].is_none() && !matches.contains(&Some(index)) {
                 matches[face] = Some(index);
-                self.tracks[index].follow(&faces[face], time);
             }
         }
-        let matched = matches.into_iter().zip(faces);
-        matched.map(|(index, face)| index.unwrap_or_else(|| self.start(face, time))).collect()
+        matches
+    }
+
+    /// Moves the matched track on to a face, or starts a new one.
+    pub fn update(&mut self, matched: Option<usize>, face: &LandmarkFit, time: f64) -> &mut Track {
+        let index = matched.unwrap_or_else(|| self.start(face, time));
+        self.tracks[index].follow(face, time);
+        &mut self.tracks[index]
     }
 
     fn start(&mut self, face: &LandmarkFit, time: f64) -> usize {
-        self.last_id += 1;
-        // Five letters. The multiplier shares no factor with 26, so none repeats in 26^5 faces.
+        let count = 26u64.pow(ID_LETTERS);
+        self.last_id = (self.last_id + 1) % count;
+        // The multiplier shares no factor with 26, so no id repeats before all have been used.
         let number = self.last_id * 7_368_787;
         let letter = |digit| char::from(b'a' + (number / 26u64.pow(digit) % 26) as u8);
         self.tracks.push(Track {
-            id: (0..5).map(letter).collect(),
+            id: (0..ID_LETTERS).map(letter).collect(),
+            fit: face.clone(),
             view: face.view.clone(),
-            seen: time,
+            last_seen: time,
             scale: 1.0,
-            sure: face.is_sure(),
+            is_confirmed: false,
             template: None,
-            spin: Vector3::zeros(),
+            liveness: LivenessCheck::default(),
+            angular_velocity: Vector3::zeros(),
             age: 0.0,
-            appearance: face.appearance.clone(),
+            gallery: Gallery::new(Appearance::clone(&face.appearance)),
         });
         self.tracks.len() - 1
     }

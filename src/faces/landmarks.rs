@@ -1,14 +1,15 @@
 //! MediaPipe's 468 face landmarks, found in an undistorted view of the face.
 
 use std::f64::consts::FRAC_PI_2;
+use std::sync::Arc;
 
 use anyhow::Result;
-use nalgebra::{Rotation3, SVector, Vector2, Vector3};
-use opencv::core::{Mat, Rect, Size};
-use opencv::imgproc;
-use opencv::prelude::*;
+use nalgebra::{Rotation3, Vector2, Vector3};
 
+use super::HeadPose;
+use super::appearance::Appearance;
 use super::detector::Detection;
+use super::profile;
 use super::runtime::FaceModel;
 use crate::camera::{Camera, Frame, Tone};
 use crate::geometry::View;
@@ -66,35 +67,12 @@ pub fn separation(a: &View, b: &View) -> f64 {
     (a.axis() - b.axis()).norm() / face_width(a).max(face_width(b))
 }
 
-/// A face's brightness in a coarse grid. It tells the few people in view
-/// apart for a moment, and could not recognise anybody.
-#[derive(Clone, Debug)]
-pub struct Appearance(SVector<f64, 36>);
-
-impl Appearance {
-    fn of(picture: &Mat) -> Result<Self> {
-        let (mut grid, side) = (Mat::default(), INPUT as i32);
-        let middle = picture.roi(Rect::new(side / 4, side / 4, side / 2, side / 2))?;
-        imgproc::resize(&middle, &mut grid, Size::new(6, 6), 0.0, 0.0, imgproc::INTER_AREA)?;
-        let levels = SVector::<u8, 36>::from_row_slice(grid.data_bytes()?).cast::<f64>();
-        Ok(Self(levels / 128.0))
-    }
-
-    pub fn difference(&self, other: &Self) -> f64 {
-        (self.0 - other.0).abs().mean()
-    }
-
-    pub fn approach(&mut self, other: &Self, share: f64) {
-        self.0 = self.0.lerp(&other.0, share);
-    }
-}
-
 /// A face in one frame.
 #[derive(Clone)]
 pub struct LandmarkFit {
     pub landmarks: Landmarks,
     pub view: View,
-    pub appearance: Appearance,
+    pub appearance: Arc<Appearance>,
     /// The model's logit for there being a face.
     presence: f32,
     /// False where earlier landmarks were only moved.
@@ -106,8 +84,13 @@ impl LandmarkFit {
         self.presence > SURE
     }
 
-    /// Mostly as earlier frames place it. Else the model's noise would hold for several frames at a
-    /// time, and pass for a moving gaze.
+    /// Whether only the detector has found it, so that its landmarks are a rough stand-in.
+    pub fn is_rough(&self) -> bool {
+        self.presence < 0.0
+    }
+
+    /// Averaged with where alignment has carried the earlier landmarks. Otherwise the model's noise
+    /// would hold for several frames at a time, and pass for a moving gaze.
     pub fn steadied_by(self, aligned: &Self) -> Self {
         let pairs = aligned.landmarks.0.iter().zip(&self.landmarks.0);
         let landmarks = Landmarks(pairs.map(|(known, new)| known.lerp(new, NEW_SHARE)).collect());
@@ -118,6 +101,27 @@ impl LandmarkFit {
     pub fn with(&self, landmarks: Landmarks) -> Self {
         let (appearance, presence) = (self.appearance.clone(), self.presence);
         Self { view: landmarks.view(), landmarks, appearance, presence, is_fresh: false }
+    }
+}
+
+/// One run of the model.
+struct ModelAnswer {
+    landmarks: Landmarks,
+    view: View,
+    presence: f32,
+}
+
+impl ModelAnswer {
+    fn new(landmarks: Landmarks, presence: f32) -> Option<Self> {
+        let view = landmarks.view();
+        // No lens shows a face this wide, but a senseless calibration can.
+        (face_width(&view) < 2.0).then_some(Self { landmarks, view, presence })
+    }
+
+    fn into_fit(self, frame: &Frame, camera: &Camera) -> Result<LandmarkFit> {
+        let Self { landmarks, view, presence } = self;
+        let appearance = Appearance::of(&HeadPose::fit(&landmarks), frame, camera)?.into();
+        Ok(LandmarkFit { landmarks, view, appearance, presence, is_fresh: true })
     }
 }
 
@@ -146,7 +150,7 @@ impl Landmarker {
         camera: &Camera,
         view: &View,
     ) -> Result<Option<LandmarkFit>> {
-        self.settle(frame, camera, view, 3, 0.04)
+        self.settle(frame, camera, view, 5, 0.04)
     }
 
     /// The model is accurate only on a well-framed face, so it looks again until the face is within
@@ -162,9 +166,13 @@ impl Landmarker {
         let _timed = Stage::Landmarks.start();
         let (mut view, mut found) = (view.clone(), None);
         for _ in 0..tries {
-            // On a head that is turned far, the model's own framing can be worse than the last.
-            let Some(face) = self.run(frame, camera, &view)? else { break };
-            let better = &found.insert(face).view;
+            // On a head that is turned far, the model may fail in the view that it has just suggested.
+            let Some(answer) =
+                self.run(frame, camera, &view)?.filter(|answer| answer.presence >= 0.0)
+            else {
+                break;
+            };
+            let better = &found.insert(answer).view;
             let turned = view.camera_from_view.angle_to(&better.camera_from_view);
             let resized = (better.focal / view.focal).ln().abs();
             if separation(&view, better).max(resized / 1.5).max(turned / 2.5) < tolerance {
@@ -172,11 +180,29 @@ impl Landmarker {
             }
             view = better.clone();
         }
-        Ok(found)
+        found.map(|answer| answer.into_fit(frame, camera)).transpose()
     }
 
-    /// As [`Self::find`], for a face that may lie another way than the view. Both models take a face that
-    /// is upside down for an upright one, but this one is never sure of it.
+    /// A detection that the model refuses, with its pose from the detector's keypoints.
+    pub fn rough(
+        &mut self,
+        frame: &Frame,
+        camera: &Camera,
+        detection: &Detection,
+    ) -> Result<Option<LandmarkFit>> {
+        let _timed = Stage::Landmarks.start();
+        // Whatever the model is shown, it answers with a face's shape.
+        let Some(answer) = self.run(frame, camera, &detection_view(detection, camera)?)? else {
+            return Ok(None);
+        };
+        let placed = profile::place(&answer.landmarks, detection, camera)?;
+        let answer =
+            placed.and_then(|landmarks| ModelAnswer::new(landmarks, answer.presence.min(-1.0)));
+        answer.map(|answer| answer.into_fit(frame, camera)).transpose()
+    }
+
+    /// As [`Self::find`], for a face that may be on its side or upside down in the view. The model
+    /// answers for such a face too, but is sure only of an upright one.
     pub fn find_upright(
         &mut self,
         frame: &Frame,
@@ -198,7 +224,7 @@ impl Landmarker {
         Ok(first)
     }
 
-    fn run(&mut self, frame: &Frame, camera: &Camera, view: &View) -> Result<Option<LandmarkFit>> {
+    fn run(&mut self, frame: &Frame, camera: &Camera, view: &View) -> Result<Option<ModelAnswer>> {
         if !(view.focal.is_finite() && view.ray(0.0, 0.0).z.is_finite()) {
             return Ok(None);
         }
@@ -208,23 +234,11 @@ impl Landmarker {
         if (WORTH_COLOUR..0.0).contains(&presence[0]) {
             [numbers, presence] = self.0.run(&view.capture(frame, camera, Tone::Bgr)?)?;
         }
-        if presence[0] < 0.0 {
-            return Ok(None);
-        }
         let points = || numbers.chunks_exact(3).map(|p| Vector3::from_row_slice(p).cast::<f64>());
         // Depth is in pixels like x and y, from an origin that means nothing.
         let mean_depth = points().map(|p| p.z).sum::<f64>() / points().len() as f64;
         let placed = points()
             .map(|p| view.ray(p.x - 0.5, p.y - 0.5) * (1.0 + (p.z - mean_depth) / view.focal));
-        let (landmarks, appearance) = (Landmarks(placed.collect()), Appearance::of(&picture)?);
-        let view = landmarks.view();
-        // No lens shows a face this wide, but a senseless calibration can.
-        Ok((face_width(&view) < 2.0).then(|| LandmarkFit {
-            landmarks,
-            view,
-            appearance,
-            presence: presence[0],
-            is_fresh: true,
-        }))
+        Ok(ModelAnswer::new(Landmarks(placed.collect()), presence[0]))
     }
 }

@@ -1,14 +1,18 @@
-//! From a frame to faces: detection, landmarks, head pose and ids.
+//! From a frame to faces: detection, landmarks, head pose, ids, and which faces are pictures.
 
+mod alignment;
+mod appearance;
+mod camera_motion;
 pub mod detector;
 pub mod head_pose;
 mod identity;
 pub mod landmarks;
+mod liveness;
+mod profile;
 pub mod runtime;
 mod search;
-mod still;
 mod tracker;
 
 pub use head_pose::HeadPose;
 pub use search::SearchRange;
-pub use tracker::{CameraImage, Face, FaceFinder, FaceTracker};
+pub use tracker::{CameraImage, Face, FaceFinder, FaceTracker, IdSeed};

@@ -1,4 +1,5 @@
-//! When and where the detector looks. Turns follow the stamps, so the same frames give the same ids.
+//! When and where the detector looks. The schedule follows the stamps, so the same frames give the
+//! same faces.
 
 use super::detector::Window;
 use crate::settings::Settings;
@@ -11,7 +12,7 @@ const SMALLEST_FACE: f64 = 20.0;
 /// interval added they stay under 0.3 s and 1 s.
 const NEAR_PERIOD: f64 = 0.25;
 const FAR_PERIOD: f64 = 0.9;
-/// The same for the other turns, which matter only until the first face is found.
+/// The same for windows that are rotated by quarter turns, which matter only until the first face is found.
 const PROBE_PERIOD: f64 = 1.8;
 
 /// How far from the camera faces are searched for, in metres.
@@ -60,11 +61,11 @@ impl Search {
         Self { since: None, ..self }
     }
 
-    /// The windows whose turn has come. `hurry` makes that all with near faces.
+    /// The windows to search in this frame. With `hurry`, all those for near faces are among them.
     pub fn due(&self, hurry: bool) -> Vec<Window> {
         let near =
-            if hurry { self.near.clone() } else { self.taking_turns(&self.near, NEAR_PERIOD, 0.5) };
-        [near, self.taking_turns(&self.far, FAR_PERIOD, 0.25)].concat()
+            if hurry { self.near.clone() } else { self.scheduled(&self.near, NEAR_PERIOD, 0.5) };
+        [near, self.scheduled(&self.far, FAR_PERIOD, 0.25)].concat()
     }
 
     /// Windows in which to try these other quarter turns, for a camera that is not upright.
@@ -77,30 +78,30 @@ impl Search {
         if let Some(turn) = turns.get(round % turns.len().max(1)) {
             probes.push((*tiles[round / turns.len() % tiles.len()], *turn));
         }
-        self.taking_turns(&probes, PROBE_PERIOD, 0.7)
+        self.scheduled(&probes, PROBE_PERIOD, 0.7)
     }
 
-    /// Whether a search of everything can do without this window once it has a face: the one for a
-    /// face that fills the image.
+    /// Whether a first search should skip this window once it has a face. That is the window for a
+    /// face which fills the whole image.
     pub fn is_last_resort(&self, window: Window) -> bool {
         self.since.is_none() && window == self.whole.zoomed_out()
     }
 
-    pub fn is_near_turn(&self) -> bool {
-        self.has_turn(NEAR_PERIOD, 0.2)
+    pub fn is_near_search_due(&self) -> bool {
+        self.is_due(NEAR_PERIOD, 0.2)
     }
 
-    pub fn is_far_turn(&self) -> bool {
-        self.has_turn(FAR_PERIOD, 0.1)
+    pub fn is_far_search_due(&self) -> bool {
+        self.is_due(FAR_PERIOD, 0.1)
     }
 
-    /// Spread over the period, so that no frame pays for many.
-    fn taking_turns<T: Copy>(&self, all: &[T], period: f64, phase: f64) -> Vec<T> {
-        let due = |index: &usize| self.has_turn(period, (*index as f64 + phase) / all.len() as f64);
+    /// The items that are due in this frame. They are spread over the period, to keep each frame quick.
+    fn scheduled<T: Copy>(&self, all: &[T], period: f64, phase: f64) -> Vec<T> {
+        let due = |index: &usize| self.is_due(period, (*index as f64 + phase) / all.len() as f64);
         (0..all.len()).filter(due).map(|index| all[index]).collect()
     }
 
-    fn has_turn(&self, period: f64, phase: f64) -> bool {
+    fn is_due(&self, period: f64, phase: f64) -> bool {
         let round = |time: f64| (time / period - phase).floor();
         self.since.is_none_or(|since| round(since) != round(self.time))
     }

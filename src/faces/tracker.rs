@@ -3,17 +3,20 @@
 use std::f64::consts::FRAC_PI_2;
 
 use anyhow::Result;
-use nalgebra::{Point2, Vector2, Vector3};
+use nalgebra::{Point2, UnitQuaternion, Vector2, Vector3};
 
+use super::alignment::Template;
+use super::camera_motion::CameraMotion;
 use super::detector::{Detector, Window};
 use super::head_pose::HeadPose;
-use super::identity::{Identities, Track};
+use super::identity::{Identities, PREDICTION, Track};
 use super::landmarks::{
     LandmarkFit, Landmarker, Landmarks, detection_view, face_width, separation,
 };
+use super::liveness::{DepthShape, is_flat};
 use super::search::{Search, SearchRange};
-use super::still::Template;
-use crate::camera::{Camera, DepthImage, Frame};
+use crate::attention::Liveness;
+use crate::camera::{Camera, DepthImage, Frame, Tone};
 use crate::geometry::View;
 use crate::support::stopwatch::Stage;
 
@@ -24,6 +27,11 @@ const MAX_MISSED: usize = 3;
 /// For this many seconds, a lost face is tried in every frame where it should be. Some infrared
 /// cameras light only every second frame.
 const DROPOUT: f64 = 0.15;
+/// Without landmarks, the detector's logit must be above this for a new face.
+const SURE_DETECTION: f32 = 1.3;
+/// In a video, a face that the landmark model is not sure of is published once it has lasted this
+/// many seconds. Plants and hands pass for faces only for a moment.
+const CONFIRMATION: f64 = 0.7;
 /// Views nearer to each other than this, in face widths, show the same face.
 const SAME_FACE: f64 = 0.4;
 
@@ -42,6 +50,27 @@ pub struct CameraImage<'a> {
     pub time: f64,
     /// Whether it is a picture that stands alone, and not a frame of a video.
     pub still: bool,
+    /// How the camera is turned in a frame that stands still, if tf knows.
+    pub fixed_from_camera: Option<UnitQuaternion<f64>>,
+}
+
+impl<'a> CameraImage<'a> {
+    /// A frame of a video, without depth or tf.
+    pub fn at(time: f64, frame: &'a Frame, camera: &'a Camera) -> Self {
+        Self { frame, camera, depth: None, time, still: false, fixed_from_camera: None }
+    }
+
+    pub fn still(frame: &'a Frame, camera: &'a Camera) -> Self {
+        Self { still: true, ..Self::at(0.0, frame, camera) }
+    }
+}
+
+/// Where a tracker starts in the sequence of all ids.
+#[derive(Clone, Copy)]
+pub enum IdSeed {
+    /// From the first image, so that a recording always gets the same ids and another gets others.
+    FirstImage,
+    Given(u64),
 }
 
 #[derive(Clone, Debug)]
@@ -54,6 +83,9 @@ pub struct Face {
     /// What depth has shown the face's size and distance to be, against those of `head`.
     pub scale: f64,
     pub landmarks: Landmarks,
+    /// Whether only the detector has found it. Its pose is then rough, and its eyes are hidden.
+    pub is_rough: bool,
+    pub liveness: Liveness,
 }
 
 /// The face models, which all cameras share.
@@ -69,15 +101,16 @@ impl FaceFinder {
         Ok(Self { detector: Detector::load()?, landmarker: Landmarker::load()? })
     }
 
-    /// The face of a track that was in the frame before. `doubt` asks again which way up it is.
+    /// The face of a track that was in the frame before. With `check_upright`, one that the model
+    /// is not sure of is tried at other quarter turns too.
     fn follow(
         &mut self,
         track: &Track,
         image: &CameraImage,
-        doubt: bool,
+        check_upright: bool,
     ) -> Result<Option<LandmarkFit>> {
         let CameraImage { frame, camera, time, .. } = *image;
-        if doubt && !track.sure {
+        if check_upright && !track.fit.is_sure() {
             return self.landmarker.find_upright(frame, camera, &track.expected(time));
         }
         let template = track.template.as_ref();
@@ -90,18 +123,29 @@ impl FaceFinder {
         Ok(fresh.map(|fresh| aligned.iter().fold(fresh, LandmarkFit::steadied_by)))
     }
 
-    /// Adds the new faces of a window that is turned so many quarters.
+    /// Adds the new faces of a window that is rotated by so many quarter turns. `expected` are the
+    /// views in which faces were seen a moment ago.
     fn search(
         &mut self,
-        image: &CameraImage,
+        CameraImage { frame, camera, .. }: &CameraImage,
         (window, turn): (Window, u8),
+        expected: &[View],
         found: &mut Vec<LandmarkFit>,
     ) -> Result<()> {
-        for detection in self.detector.detect(image.frame, window, turn)? {
-            let view = detection_view(&detection, image.camera)?;
-            if found.len() < MAX_FACES && is_new(found, &view) {
-                add_if_new(found, self.landmarker.find_upright(image.frame, image.camera, &view)?);
+        for detection in self.detector.detect(frame, window, turn)? {
+            let view = detection_view(&detection, camera)?;
+            if found.len() >= MAX_FACES || !is_new(found, &view) {
+                continue;
             }
+            let is_expected =
+                expected.iter().any(|expected| separation(expected, &view) < 2.0 * SAME_FACE);
+            let face = match self.landmarker.find_upright(frame, camera, &view)? {
+                None if is_expected || detection.logit > SURE_DETECTION => {
+                    self.landmarker.rough(frame, camera, &detection)?
+                }
+                face => face,
+            };
+            add_if_new(found, face);
         }
         Ok(())
     }
@@ -109,16 +153,31 @@ impl FaceFinder {
 
 pub struct FaceTracker {
     identities: Identities,
+    /// Until the first image has come.
+    seed: Option<IdSeed>,
+    motion: CameraMotion,
     /// The last frame's time.
     previous: Option<f64>,
     /// The quarter turns, clockwise in the image, at which this camera sees an upright face.
     turn: u8,
 }
 
+impl Default for FaceTracker {
+    fn default() -> Self {
+        Self::new(IdSeed::FirstImage)
+    }
+}
+
 impl FaceTracker {
-    /// Cameras with different indices give different ids.
-    pub fn for_camera(index: usize) -> Self {
-        Self { identities: Identities::for_camera(index), previous: None, turn: 0 }
+    pub fn new(seed: IdSeed) -> Self {
+        let identities = Identities { tracks: Vec::new(), last_id: 0 };
+        Self {
+            identities,
+            seed: Some(seed),
+            motion: CameraMotion::default(),
+            previous: None,
+            turn: 0,
+        }
     }
 
     pub fn update(
@@ -127,64 +186,110 @@ impl FaceTracker {
         image: &CameraImage,
         range: SearchRange,
     ) -> Result<Vec<Face>> {
-        let CameraImage { frame, camera, time, .. } = *image;
+        let time = image.time;
         self.identities.forget_old(time);
+        let found = self.find(finder, image, range)?;
+        if let Some(seed) = self.seed.take_if(|_| !found.is_empty()) {
+            self.identities.last_id = match seed {
+                IdSeed::Given(seed) => seed,
+                IdSeed::FirstImage => checksum(&found[0].view, image)?.into(),
+            };
+        }
+        let matches = self.identities.matches(&found, time, self.previous);
+        let mut faces = Vec::new();
+        for (matched, fit) in matches.into_iter().zip(found) {
+            let before = matched.map(|index| &self.identities.tracks[index]);
+            let followed = before.filter(|track| Some(track.last_seen) == self.previous);
+            let (elapsed, speed) = followed
+                .map_or((0.0, 0.0), |track| (time - track.last_seen, track.speed_to(&fit, time)));
+            let track = self.identities.update(matched, &fit, time);
+            track.is_confirmed |= image.still || fit.is_sure() || track.age >= CONFIRMATION;
+            if fit.is_fresh && !image.still {
+                track.template = if fit.is_rough() {
+                    None
+                } else {
+                    Template::of(&fit, image.frame, image.camera, time)?
+                };
+            }
+            let _timed = Stage::HeadPose.start();
+            if !image.still {
+                track.liveness.update(&fit.view, image, elapsed, speed)?;
+            }
+            if track.is_confirmed {
+                faces.push(measure(track, fit, image)?);
+            }
+        }
+        self.previous = Some(time);
+        Ok(faces)
+    }
+
+    /// Follows the known faces, and searches the windows that are due.
+    fn find(
+        &mut self,
+        finder: &mut FaceFinder,
+        image: &CameraImage,
+        range: SearchRange,
+    ) -> Result<Vec<LandmarkFit>> {
+        let CameraImage { frame, camera, time, .. } = *image;
+        let is_recent = |track: &&Track| time - track.last_seen <= PREDICTION;
+        let timed = Stage::Search.start();
+        let turn = self
+            .motion
+            .update(image, self.identities.tracks.iter().any(|track| is_recent(&track)))?;
+        self.identities.turn_with_camera(&turn);
+        drop(timed);
+
         let since = self.previous.filter(|previous| *previous <= time);
         let search = Search::new(frame.size(), camera.focal(), range, since, time);
-        let (mut found, mut missed, mut lost_one) = (Vec::new(), Vec::new(), false);
-        for track in &self.identities.tracks {
-            let (view, followed) = (track.expected(time), Some(track.seen) == self.previous);
-            let face =
-                if followed { finder.follow(track, image, search.is_far_turn())? } else { None };
-            let face = match face {
-                None if !followed && time - track.seen <= DROPOUT => {
+        let (mut found, mut missed, mut expected, mut lost_one) =
+            (Vec::new(), Vec::new(), Vec::new(), false);
+        for track in self.identities.tracks.iter().filter(is_recent) {
+            let (view, followed) = (track.expected(time), Some(track.last_seen) == self.previous);
+            let is_dropout = time - track.last_seen <= DROPOUT;
+            let face = match followed {
+                true => finder.follow(track, image, search.is_far_search_due())?,
+                false if is_dropout => {
                     finder.landmarker.follow(frame, camera, &view)?.filter(LandmarkFit::is_sure)
                 }
-                face => face,
+                false => None,
             };
-            lost_one |= followed && face.is_none();
-            if face.is_none() && (followed || search.is_near_turn()) {
+            // The landmark model is expected to refuse a rough face again.
+            lost_one |= followed && face.is_none() && !track.fit.is_rough();
+            if face.is_none() && (followed || search.is_near_search_due()) {
                 missed.push(window_around(&view, camera)?);
+                expected.extend(track.is_confirmed.then_some(view));
             }
             add_if_new(&mut found, face);
         }
         let missed = missed.into_iter().flatten().rev().take(MAX_MISSED);
         for window in search.due(lost_one).into_iter().chain(missed) {
             if found.is_empty() || !search.is_last_resort(window) {
-                finder.search(image, (window, self.turn), &mut found)?;
+                finder.search(image, (window, self.turn), &expected, &mut found)?;
             }
         }
 
-        let others = (0..if found.is_empty() { 4 } else { 1 }).filter(|turn| *turn != self.turn);
-        let known = found.len();
+        let has_landmarks = found.iter().any(|face| !face.is_rough());
+        let others = (0..if has_landmarks { 1 } else { 4 }).filter(|turn| *turn != self.turn);
+        let mut probed = Vec::new();
         for probe in search.probes(&others.collect::<Vec<_>>()) {
-            finder.search(image, probe, &mut found)?;
+            finder.search(image, probe, &[], &mut probed)?;
         }
-        // Most of what looks a little like a face when it is turned over is none.
-        let probed = found.split_off(known);
-        found.extend(probed.into_iter().filter(LandmarkFit::is_sure));
+        // Most of what looks a little like a face in a rotated window is none.
+        for face in probed.into_iter().filter(LandmarkFit::is_sure) {
+            found.retain(|known| {
+                !known.is_rough() || separation(&known.view, &face.view) > SAME_FACE
+            });
+            add_if_new(&mut found, Some(face));
+        }
         if self.adopt_turn(&found) {
             for window in search.at_once().due(true) {
-                finder.search(image, (window, self.turn), &mut found)?;
+                finder.search(image, (window, self.turn), &[], &mut found)?;
             }
         }
-        self.previous = Some(time);
-        let tracks = self.identities.assign(&found, time);
-        // Not in the first frame, which may be a picture that stands alone.
-        for (track, face) in
-            tracks.iter().zip(&found).filter(|(_, face)| face.is_fresh && since.is_some())
-        {
-            self.identities.tracks[*track].template = Template::of(face, frame, camera, time)?;
-        }
-        let _timed = Stage::HeadPose.start();
-        tracks
-            .into_iter()
-            .zip(found)
-            .map(|(track, face)| self.measure(track, face.landmarks, image))
-            .collect()
+        Ok(found)
     }
 
-    /// Searches from now on as these faces lie, if that is far from the present turn.
+    /// If these faces are far from upright at the present quarter turn, changes to theirs and returns true.
     fn adopt_turn(&mut self, faces: &[LandmarkFit]) -> bool {
         let eye_lines = faces
             .iter()
@@ -201,16 +306,31 @@ impl FaceTracker {
         }
         far
     }
+}
 
-    fn measure(&mut self, track: usize, landmarks: Landmarks, image: &CameraImage) -> Result<Face> {
-        let (track, head) = (&mut self.identities.tracks[track], HeadPose::fit(&landmarks));
-        if let Some(depth) = image.depth {
-            // A hole in one depth image must not make the face jump.
-            track.scale = head.scale_by(depth, image.camera, &landmarks)?.unwrap_or(track.scale);
+fn measure(track: &mut Track, fit: LandmarkFit, image: &CameraImage) -> Result<Face> {
+    let (head, is_rough) = (HeadPose::fit(&fit.landmarks), fit.is_rough());
+    // A hole in one depth image changes nothing, so that the face does not jump.
+    if let Some(depth) = image.depth
+        && let Some(size) = head.scale_by(depth, image.camera, &fit.landmarks)?
+    {
+        track.scale = size;
+        if !is_rough {
+            track.liveness.depth = Some(DepthShape { size, is_flat: is_flat(&fit.view, image)? });
         }
-        let bounds = bounds(&landmarks, image.camera)?;
-        Ok(Face { id: track.id.clone(), bounds, head, scale: track.scale, landmarks })
     }
+    let (id, bounds, liveness) =
+        (track.id.clone(), bounds(&fit.landmarks, image.camera)?, track.liveness.verdict());
+    Ok(Face { id, bounds, head, scale: track.scale, landmarks: fit.landmarks, is_rough, liveness })
+}
+
+/// Of a face's pixels and its time.
+fn checksum(face: &View, image: &CameraImage) -> Result<u32> {
+    let pixels = face.capture(image.frame, image.camera, Tone::Grey)?;
+    Ok(crc32fast::hash(
+        &[opencv::prelude::MatTraitConstManual::data_bytes(&pixels)?, &image.time.to_le_bytes()]
+            .concat(),
+    ))
 }
 
 /// `None` if the face has left the image.

@@ -25,7 +25,7 @@ pub struct CameraFrames<'a> {
     pub image: &'a Header,
     /// The first camera's frame, if this is another camera. Empty until its first image.
     pub first_camera: Option<&'a str>,
-    /// The frame that stands still. Empty for this camera's own.
+    /// The frame that stands still. Empty to take it from the tree.
     pub fixed: &'a str,
 }
 
@@ -43,11 +43,16 @@ impl CameraFrames<'_> {
         self.tf.lookup(self.fixed_frame(), self.or_first_camera(&header.frame_id)?, header.time())
     }
 
-    fn fixed_frame(&self) -> &str {
-        if self.fixed.is_empty() { &self.image.frame_id } else { self.fixed }
+    pub fn fixed_frame(&self) -> &str {
+        if self.fixed.is_empty() {
+            self.tf.still_frame(&self.image.frame_id, self.image.time())
+        } else {
+            self.fixed
+        }
     }
 
-    fn lookup_at_image(&self, frame: &str) -> Result<Isometry3<f64>> {
+    /// Unlike [`Self::camera_from`], it takes the frame's name as it is.
+    pub fn lookup_at_image(&self, frame: &str) -> Result<Isometry3<f64>> {
         self.tf.lookup(&self.image.frame_id, frame, self.image.time())
     }
 

@@ -39,6 +39,10 @@ impl TfTree {
         parent_from_child: Isometry3<f64>,
     ) -> Result<()> {
         let (parent, child) = (bare(parent), bare(child));
+        ensure!(
+            !parent.is_empty() && parent != child,
+            "{child:?} has itself or nothing as its parent"
+        );
         let finite = parent_from_child.to_matrix().iter().all(|value| value.is_finite());
         ensure!(finite, "the transform from {parent:?} to {child:?} is not a number");
         let (is_static, time) = (time.is_none(), time.unwrap_or_default());
@@ -81,6 +85,17 @@ impl TfTree {
             links.try_fold(Isometry3::identity(), |below, link| link.map(|link| link * below))
         };
         Ok(common_from(above_to)?.inv_mul(&common_from(above_from)?))
+    }
+
+    /// The frame that stands still for a camera at a time: its `odom`, which unlike `map` never jumps,
+    /// or else the highest frame above it that is known then.
+    pub fn still_frame<'a>(&'a self, camera: &'a str, time: Option<f64>) -> &'a str {
+        let lineage = self.lineage(bare(camera)).unwrap_or_default();
+        let is_odom = |frame: &str| frame.rsplit('/').next() == Some("odom");
+        let leads_on = |frame: &str| {
+            !is_odom(frame) && self.0.get(frame).is_some_and(|link| link.at(frame, time).is_ok())
+        };
+        lineage.into_iter().find(|frame| !leads_on(frame)).unwrap_or(camera)
     }
 
     /// A frame and all above it, up to the root.

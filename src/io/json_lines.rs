@@ -9,7 +9,7 @@ use nalgebra::{Matrix3, Point3, UnitQuaternion, Vector3};
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::attention::{
-    Event, Eyes, FaceDecision, FaceMeasurement, FrameDecision, FrameMeasurement,
+    Event, Eyes, FaceDecision, FaceMeasurement, FrameDecision, FrameMeasurement, Liveness,
 };
 use crate::geometry::Ray;
 
@@ -57,6 +57,11 @@ struct WrittenFace<'a> {
     eyes: Eyes,
     measured_eyes: Eyes,
     gaze_point: Option<WrittenGazePoint<'a>>,
+    is_picture: bool,
+    measured_liveness: Liveness,
+    velocity: Vector3<f64>,
+    engaged: bool,
+    looking_at_face: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -105,6 +110,11 @@ impl<'a> From<&'a FaceDecision> for WrittenFace<'a> {
             target: face.target.as_deref(),
             eyes: face.eyes,
             measured_eyes: measured.eyes,
+            is_picture: face.is_picture(),
+            measured_liveness: measured.liveness,
+            velocity: face.velocity,
+            engaged: face.engaged,
+            looking_at_face: face.looking_at_face.as_deref(),
             gaze_point: face.gaze_point.as_ref().map(|point| WrittenGazePoint {
                 surface: &point.surface,
                 position: point.position,
@@ -163,6 +173,10 @@ struct ReadFace {
     eyes_closed: bool,
     eyes: Option<Eyes>,
     measured_eyes: Option<Eyes>,
+    #[serde(default)]
+    is_picture: bool,
+    #[serde(default)]
+    measured_liveness: Liveness,
 }
 
 impl ReadFace {
@@ -197,8 +211,9 @@ impl From<ReadFace> for FaceMeasurement {
             (eyes, None) if face.eyes_closed || eyes == Some(Eyes::Closed) => Eyes::Closed,
             (_, None) => Eyes::Hidden,
         };
+        let liveness = if face.is_picture { Liveness::Picture } else { face.measured_liveness };
         let ReadFace { id, bounds, origin, head, sellion, .. } = face;
-        Self { id, bounds, origin, head, sellion, ray, eyes, landmarks: None }
+        Self { id, bounds, origin, head, sellion, ray, eyes, liveness, landmarks: None }
     }
 }
 

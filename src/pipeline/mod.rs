@@ -15,7 +15,7 @@ use timeline::Timeline;
 use crate::attention::{CameraAttention, FrameMeasurement};
 use crate::camera::encoding::RawImage;
 use crate::camera::{Camera, DepthImage, Frame};
-use crate::faces::{CameraImage, FaceTracker, SearchRange};
+use crate::faces::{CameraImage, FaceTracker, IdSeed, SearchRange};
 use crate::geometry::{CameraFrames, Header, TfTree};
 use crate::settings::Settings;
 
@@ -59,9 +59,8 @@ pub struct CameraPipeline {
 }
 
 impl CameraPipeline {
-    /// Cameras with different indices give different face ids.
-    pub fn new(index: usize, attention: CameraAttention) -> Self {
-        Self { timeline: Timeline::default(), tracker: FaceTracker::for_camera(index), attention }
+    pub fn new(ids: IdSeed, attention: CameraAttention) -> Self {
+        Self { timeline: Timeline::default(), tracker: FaceTracker::new(ids), attention }
     }
 
     fn prepare(&mut self, input: InputImage, settings: &Settings) -> ProcessedImage {
@@ -116,15 +115,23 @@ pub fn process(
     tf: &TfTree,
     settings: &Settings,
 ) -> Result<BTreeMap<usize, ProcessedImage>> {
-    let (mut processed, mut arrivals) = (BTreeMap::new(), Vec::new());
+    let (mut processed, mut arrivals) = (BTreeMap::new(), BTreeMap::new());
     for (index, input) in images {
-        arrivals.push((input.header.clone(), input.arrival));
+        arrivals.insert(index, (input.header.clone(), input.arrival));
         processed.insert(index, cameras[index].prepare(input, settings));
     }
     let batch = cameras.iter_mut().enumerate().filter_map(|(index, pipeline)| {
         let ProcessedImage { frame, camera, depth, time, still, .. } = processed.get(&index)?;
-        let image =
-            CameraImage { frame, camera, depth: depth.as_ref(), time: *time, still: *still };
+        let frames = camera_frames(tf, &arrivals[&index].0, (0, ""), settings);
+        let fixed_from_camera = frames.camera_from_fixed().ok().map(|pose| pose.rotation.inverse());
+        let image = CameraImage {
+            frame,
+            camera,
+            depth: depth.as_ref(),
+            time: *time,
+            still: *still,
+            fixed_from_camera,
+        };
         Some((&mut pipeline.tracker, image))
     });
     let mut batch: Vec<_> = batch.collect();
@@ -135,7 +142,7 @@ pub fn process(
         catch_unwind(measure).map_err(|_| anyhow!("the network failed; see standard error"))??;
 
     for (((&index, image), faces), (header, arrival)) in
-        processed.iter_mut().zip(faces).zip(arrivals)
+        processed.iter_mut().zip(faces).zip(arrivals.into_values())
     {
         let first_camera_frame = cameras[0].attention.latest.header.frame_id.clone();
         let frames = camera_frames(tf, &header, (index, &first_camera_frame), settings);
@@ -171,7 +178,8 @@ mod tests {
             depth,
             still: false,
         };
-        let (cameras, images) = (&mut [CameraPipeline::new(0, attention)], [(0, input)].into());
+        let (cameras, images) =
+            (&mut [CameraPipeline::new(IdSeed::FirstImage, attention)], [(0, input)].into());
         let processed =
             process(perception, cameras, images, &TfTree::default(), &Settings::default());
         Ok(processed?.remove(&0).unwrap())

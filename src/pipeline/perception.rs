@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::attention::FaceMeasurement;
+use crate::attention::{Eyes, FaceMeasurement};
 use crate::camera::{Camera, Frame};
 use crate::faces::{CameraImage, Face, FaceFinder, FaceTracker, SearchRange};
 use crate::gaze::{self, Gaze, Predictor};
@@ -78,15 +78,16 @@ impl Perception {
         max_distance: f64,
     ) -> Result<Vec<FaceMeasurement>> {
         let (image, range) = (
-            CameraImage { frame, camera, depth: None, time: 0.0, still: true },
+            CameraImage::still(frame, camera),
             SearchRange { near: max_distance, far: max_distance },
         );
-        self.next_frame(&mut FaceTracker::for_camera(0), image, range)
+        self.next_frame(&mut FaceTracker::default(), image, range)
     }
 }
 
 fn measurement((face, gaze): (Face, Gaze)) -> FaceMeasurement {
-    let Face { id, bounds, head, scale, landmarks } = face;
+    let Face { id, bounds, head, scale, landmarks, is_rough, liveness } = face;
+    let gaze = if is_rough { Gaze { ray: None, eyes: Eyes::Hidden } } else { gaze };
     FaceMeasurement {
         id,
         bounds: Some(bounds),
@@ -95,6 +96,7 @@ fn measurement((face, gaze): (Face, Gaze)) -> FaceMeasurement {
         sellion: Some((head.camera_from_face.translation.vector * scale).into()),
         ray: gaze.ray.map(|ray| Ray { direction: ray.direction.normalize(), ..ray }),
         eyes: gaze.eyes,
+        liveness,
         landmarks: Some(landmarks),
     }
 }

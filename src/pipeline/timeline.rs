@@ -5,6 +5,9 @@ use std::time::Instant;
 /// A stamp that repeats more often than this is stuck. Up to here, a driver has sent a frame again.
 const MAX_DUPLICATES: u32 = 2;
 
+/// A stamp that is at most this many seconds back counts as a repeat, and not as a new recording.
+const MAX_DISORDER: f64 = 0.2;
+
 #[derive(Default)]
 pub struct Timeline {
     last: Option<LastImage>,
@@ -23,6 +26,10 @@ struct LastImage {
 impl Timeline {
     /// The time of an image that arrived at `clock`, and a warning if its stamp is odd.
     pub fn time_of(&mut self, stamp: f64, clock: f64) -> (f64, Option<&'static str>) {
+        let is_just_behind =
+            |last: &f64| stamp != 0.0 && (0.0..=MAX_DISORDER).contains(&(last - stamp));
+        let stamp =
+            self.last.as_ref().map(|last| last.stamp).filter(is_just_behind).unwrap_or(stamp);
         let is_repeat = self.last.as_ref().is_some_and(|last| last.stamp == stamp);
         self.repeats = if is_repeat { self.repeats.saturating_add(1) } else { 0 };
         let (time, warning) = match &self.last {
@@ -79,6 +86,16 @@ mod tests {
                 times[300]
             );
         }
+    }
+
+    #[test]
+    fn a_stamp_a_little_back_is_no_jump() {
+        let mut timeline = Timeline::default();
+        let times = [5.0, 4.999, 5.1, 2.0].map(|stamp| timeline.time_of(stamp, 9.0));
+        assert_eq!(
+            times.map(|(time, warning)| (time, warning.is_some())),
+            [(5.0, false), (5.0, false), (5.1, false), (2.0, true)]
+        );
     }
 
     #[test]

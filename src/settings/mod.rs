@@ -80,6 +80,12 @@ parameters! {
             "How long a look at the robot must last to start (s)";
         "robot.release" robot_release = 0.4 in 0.0..=60.0,
             "How long a look at the robot must be gone to end (s)";
+        "engagement.dwell" engagement_dwell = 0.7 in 0.0..=60.0,
+            "Somebody who is not walking past is engaged after looking at the robot for this long in all (s)";
+        "engagement.release" engagement_release = 6.0 in 0.0..=3600.0,
+            "An engagement ends after this long without a look at the robot (s)";
+        "presence.release" presence_release = 2.0 in 0.0..=3600.0,
+            "A face has left after this long out of view (s)";
         "pick.max_face_distance" pick_max_face_distance = 2.5 in 0.0..=100.0,
             "Faces farther from the camera pick nothing (m)";
         "pick.max_distance" pick_max_distance = 2.0 in 0.0..=100.0,
@@ -101,6 +107,7 @@ parameters! {
     }
     flags {
         "calibration.automatic" automatic_calibration = true, "Learn each person's offset from their looks at known things; nothing is stored";
+        "pictures.detect" detect_pictures = true, "Mark faces that show no life as pictures, which start no looks; false to stream a still picture";
         "paused" paused = false, "While true no images are received, and all looks have ended";
         "ros4hri.enabled" ros4hri_enabled = true, "Publish /humans/faces and the faces' tf frames";
     }
@@ -115,7 +122,7 @@ parameters! {
     }
     texts {
         targets_file = "", "A YAML file of fixed targets; empty for none";
-        fixed_frame = "", "Where stamped targets stay put and rays are filtered; empty for the camera's frame";
+        fixed_frame = "", "Where stamped targets stay put and rays are filtered; empty for odom, or else the root of the camera's tf tree";
         output_frame = "", "The tf frame of all results; empty for the camera's";
         calibration_dir = "", "Where personal calibrations are saved; empty for prap_gaze/calibrations in ROS_HOME";
         device = "auto", "Where the gaze network runs: auto, cpu, cuda or cuda:N";
@@ -146,6 +153,21 @@ impl Settings {
         }
         settings.check()?;
         Ok(settings)
+    }
+
+    /// What is allowed, but cannot have the effect that was meant.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let usual = Self::default();
+        let limits = [
+            ("robot.max_distance", self.robot_max_distance, usual.robot_max_distance),
+            ("pick.max_face_distance", self.pick_max_face_distance, usual.pick_max_face_distance),
+        ];
+        let max = self.max_distance;
+        let futile =
+            limits.into_iter().filter(move |(_, limit, usual)| *limit > max && limit != usual);
+        futile.map(move |(name, limit, _)| {
+            format!("{name} is {limit}, but no face beyond distance.max ({max}) is reported")
+        })
     }
 
     fn check(&self) -> Result<()> {

@@ -55,7 +55,7 @@ fn the_looker_is_who_has_looked_longest() {
     let early = FaceMeasurement { id: "zzzzz".into(), ..looking(2.0, ROBOT) };
     stage.hold(1.0, &[looking(1.0, AWAY), early.clone()]);
     stage.hold(1.0, &[looking(1.0, ROBOT), early.clone()]);
-    assert_eq!(stage.cameras().looker().unwrap().1, early.origin);
+    assert_eq!(stage.cameras().looker().unwrap().1.eyes, early.origin);
 }
 
 #[test]
@@ -262,18 +262,25 @@ fn whatever_happens_events_come_in_pairs() {
                 stage.time += random.random_range(-5.0..5.0);
             }
         }
+        stage.events.append(&mut stage.social_events);
         stage.events.extend(stage.camera.people.end_all());
 
-        // For each face, its look at the robot and at an object, and whether that has picked.
+        // For each face, what has started and not ended, and whether a look has picked.
         let mut open = HashMap::new();
         for Event { kind, face, target, duration, probability, .. } in &stage.events {
-            let key = (face, matches!(kind, RobotLookStarted | RobotLookEnded));
+            let family = match kind {
+                RobotLookStarted | RobotLookEnded => "robot",
+                FaceArrived | FaceLeft => "presence",
+                Engaged | Disengaged => "engagement",
+                _ => "object",
+            };
+            let key = (face, family);
             assert!(*duration >= 0.0 && (0.0..=1.0).contains(probability));
             match kind {
-                RobotLookStarted | ObjectLookStarted => {
+                RobotLookStarted | ObjectLookStarted | FaceArrived | Engaged => {
                     assert_eq!(open.insert(key, (target, false)), None)
                 }
-                RobotLookEnded | ObjectLookEnded => {
+                RobotLookEnded | ObjectLookEnded | FaceLeft | Disengaged => {
                     assert_eq!(open.remove(&key).unwrap().0, target)
                 }
                 PickAmbiguous => assert!(!open[&key].1),

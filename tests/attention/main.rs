@@ -3,6 +3,7 @@
 mod blinks;
 mod calibration;
 mod detections;
+mod lobby;
 mod looks;
 mod placement;
 mod planner;

@@ -1,6 +1,7 @@
 //! A table, a camera and made-up rays.
 
 use nalgebra::{Isometry3, Point3, Vector3};
+use prap_gaze::attention::EventKind::{Disengaged, Engaged, FaceArrived, FaceLeft};
 use prap_gaze::attention::planner::Cameras;
 use prap_gaze::attention::{
     Calibration, CameraAttention, Event, EventKind, Eyes, FaceDecision, FaceMeasurement,
@@ -42,7 +43,9 @@ pub struct Stage {
     pub tf: TfTree,
     /// The next frame's stamp, and the clock.
     pub time: f64,
+    /// Those about looks, and those about presence and engagement.
     pub events: Vec<Event>,
+    pub social_events: Vec<Event>,
     /// Those of the last frame.
     pub warnings: Vec<String>,
 }
@@ -55,6 +58,7 @@ impl Default for Stage {
             tf: TfTree::default(),
             time: 100.0,
             events: Vec::new(),
+            social_events: Vec::new(),
             warnings: Vec::new(),
         }
     }
@@ -104,7 +108,10 @@ impl Stage {
         let frames = CameraFrames { tf: &self.tf, image, first_camera: None, fixed };
         let measured = FrameMeasurement { time: self.time, faces, still: false };
         self.warnings = self.camera.update(measured, self.time, &frames, &self.settings);
-        self.events.extend(self.camera.latest.decision.events.clone());
+        for event in self.camera.latest.decision.events.clone() {
+            let is_look = !matches!(event.kind, FaceArrived | FaceLeft | Engaged | Disengaged);
+            if is_look { &mut self.events } else { &mut self.social_events }.push(event);
+        }
         self.time += FRAME;
         &self.camera.latest.decision.faces
     }

@@ -1,10 +1,12 @@
 //! One face's look at one thing, with a dwell before it starts and a release before it ends.
 
+mod faces;
 mod objects;
 mod robot;
 
 use nalgebra::Point3;
 
+pub use faces::FaceLook;
 pub use objects::{ObjectLooks, is_clear};
 pub use robot::RobotLook;
 
@@ -85,17 +87,12 @@ impl Look {
     }
 
     fn event(&self, kind: EventKind, now: &FaceFrame) -> Event {
-        let has_ended = matches!(kind, EventKind::RobotLookEnded | EventKind::ObjectLookEnded);
-        Event {
+        Event::new(
             kind,
-            face: now.face.clone(),
-            target: None,
-            time: now.time,
-            duration: if has_ended { self.last } else { now.time } - self.since,
-            probability: self.probability_sum / f64::from(self.frames.max(1)),
-            candidates: Vec::new(),
-            face_position: now.position,
-            target_pose: None,
-        }
+            now,
+            self.since,
+            self.last,
+            self.probability_sum / f64::from(self.frames.max(1)),
+        )
     }
 }

@@ -51,8 +51,4 @@ impl RobotLook {
     pub fn since(&self) -> Option<f64> {
         self.0.as_ref().filter(|look| look.started).map(|look| look.since)
     }
-
-    pub fn is_idle(&self) -> bool {
-        self.0.is_none()
-    }
 }

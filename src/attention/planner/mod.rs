@@ -6,13 +6,12 @@ mod pick_wait;
 mod resolve;
 
 use anyhow::{Result, bail};
-use nalgebra::Point3;
 
 pub use calibrating::{Calibrating, CalibrationRequest, TakenLook};
 pub use pick_wait::{PickProgress, PickRequest, PickWait};
 pub use resolve::{Resolution, TargetQuery};
 
-use super::{Calibration, CameraAttention, FaceDecision, LatestFrame};
+use super::{Calibration, CameraAttention, FaceDecision, LatestFrame, Liveness, Looker};
 
 /// Seconds of hysteresis between cameras, so that two people who began to look together do not
 /// alternate as the looker.
@@ -38,7 +37,7 @@ impl Cameras<'_> {
 
     /// The id that a request gives or, if that is empty, the id of the only face in view.
     pub fn face_meant(&self, id: &str) -> Result<String> {
-        let faces: Vec<_> = self.faces().collect();
+        let faces: Vec<_> = self.faces().filter(|(face, _)| !face.is_picture()).collect();
         match (id, faces.as_slice()) {
             ("", _) if !self.any_is_live() => bail!("no images arrive"),
             ("", [(only, _)]) => Ok(only.measured.id.clone()),
@@ -59,14 +58,27 @@ impl Cameras<'_> {
         self.0[camera].people.calibration_of(face)
     }
 
-    /// Whoever has looked at the robot longest: their camera, and their eyes in its frame.
-    pub fn looker(&self) -> Option<(usize, Point3<f64>)> {
-        let cameras = self.0.iter().enumerate();
-        let lookers = cameras.filter_map(|(index, camera)| Some((index, camera.people.looker()?)));
-        let longest = lookers.reduce(|best, next| {
-            let ((_, (best_seconds, _)), (_, (next_seconds, _))) = (best, next);
-            if next_seconds > best_seconds + LOOKER_HYSTERESIS { next } else { best }
-        });
-        longest.map(|(camera, (_, eyes))| (camera, eyes))
+    /// Whoever has looked at the robot longest, with their camera. A face that has shown life wins
+    /// over one that may be a picture.
+    pub fn looker(&self) -> Option<(usize, Looker)> {
+        let rank = |looker: &Looker, lead: f64| (looker.is_person, looker.seconds + lead);
+        let longest_of = |(index, camera): (usize, &&mut CameraAttention)| {
+            let lookers = camera.people.lookers();
+            Some((
+                index,
+                lookers.reduce(
+                    |best, next| if rank(&next, 0.0) >= rank(&best, 0.0) { next } else { best },
+                )?,
+            ))
+        };
+        let lookers = self.0.iter().enumerate().filter_map(longest_of);
+        lookers.reduce(|best, next| {
+            if rank(&next.1, 0.0) > rank(&best.1, LOOKER_HYSTERESIS) { next } else { best }
+        })
+    }
+
+    /// See [`Attention::present`](super::Attention::present).
+    pub fn present(&self) -> impl Iterator<Item = (&str, Liveness, bool)> {
+        self.0.iter().flat_map(|camera| camera.people.present())
     }
 }

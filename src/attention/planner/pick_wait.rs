@@ -9,6 +9,9 @@ use crate::settings::Settings;
 /// Seconds for which targets that were sent just before the request may still be on their way.
 const TARGETS_DUE: f64 = 1.0;
 
+/// Seconds for which the face may be missing, as it is for a moment after a camera has stalled.
+const FACE_DUE: f64 = 0.5;
+
 pub struct PickRequest {
     /// Only this face may pick. Empty for anybody.
     pub face: String,
@@ -39,6 +42,7 @@ pub struct PickWait {
     /// The time of each camera's first frame since the request.
     first_frames: HashMap<usize, f64>,
     has_had_targets: bool,
+    face_missing_since: Option<f64>,
     /// The last ambiguous look, with only the offered objects as its candidates.
     pub ambiguity: Option<Event>,
     /// Why nothing has been picked yet, and for how many frames each reason has held.
@@ -53,6 +57,7 @@ impl PickWait {
             request,
             first_frames,
             has_had_targets: false,
+            face_missing_since: None,
             ambiguity: None,
             reason,
             frames_by_reason,
@@ -76,7 +81,17 @@ impl PickWait {
         if new_frame.is_some() {
             *self.frames_by_reason.entry(self.reason).or_default() += 1;
         }
+        let face = &self.request.face;
+        let is_there = face.is_empty()
+            || !cameras.any_is_live()
+            || cameras.present().any(|(id, ..)| id == face);
+        let missing_since =
+            if is_there { clock } else { *self.face_missing_since.get_or_insert(clock) };
+        self.face_missing_since.take_if(|_| is_there);
         match progress {
+            PickProgress::Waiting if clock - missing_since > FACE_DUE => {
+                PickProgress::Failed(format!("the face {face:?} has left, or is not known"))
+            }
             PickProgress::Waiting if clock >= self.request.deadline => PickProgress::TimedOut,
             progress => progress,
         }

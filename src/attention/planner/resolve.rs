@@ -91,7 +91,7 @@ impl TargetQuery {
         }
         let pointed = self
             .pointing
-            .map(|ray| Belief::new(&ray, &[], targets.objects(), targets.surfaces()))
+            .map(|ray| Belief::new(&ray, &[], [].iter(), targets.objects(), targets.surfaces()))
             .unwrap_or_default();
         let shares = pointed.objects.iter().map(|(target, p)| (target.name.as_str(), *p));
         let pointing = cue(shares.collect(), pointed.any_object());

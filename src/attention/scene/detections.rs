@@ -74,8 +74,13 @@ impl DetectionTracker {
         tracks.iter_mut().for_each(|track| track.misses += if had_stopped { 2 } else { 1 });
         let seen = detections.into_iter().map(|detection| {
             let Header { frame_id, .. } = &detection.header;
-            let fixed_from_own =
-                tf.lookup(&settings.fixed_frame, frame_id, detection.header.time());
+            let time = detection.header.time();
+            let fixed = if settings.fixed_frame.is_empty() {
+                tf.still_frame(frame_id, time)
+            } else {
+                &settings.fixed_frame
+            };
+            let fixed_from_own = tf.lookup(fixed, frame_id, time);
             let place =
                 (fixed_from_own.unwrap_or_default() * detection.pose).translation.vector.into();
             Track { name: String::new(), detection, place, last_seen: clock, misses: 0 }

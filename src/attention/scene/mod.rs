@@ -6,7 +6,7 @@ mod surfaces;
 mod targets;
 
 use anyhow::{Context, Result};
-use nalgebra::{Isometry3, Point3, UnitQuaternion};
+use nalgebra::{Isometry3, Point3};
 
 pub use detections::{Detection, DetectionTracker};
 pub use placement::{TargetPlacement, TargetSet};
@@ -21,8 +21,10 @@ pub struct Scene {
     pub targets: Targets,
     /// The camera, and the other parts of the robot's body.
     pub robot: Vec<Target>,
-    /// How the camera is turned in a frame that stands still.
-    pub fixed_from_camera: UnitQuaternion<f64>,
+    /// The heads of the people in view, named by their ids.
+    pub faces: Vec<Target>,
+    /// Where the camera is in a frame that stands still.
+    pub fixed_from_camera: Isometry3<f64>,
 }
 
 impl Scene {

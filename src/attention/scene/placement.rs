@@ -25,8 +25,9 @@ pub struct TargetSet {
 #[derive(Clone)]
 struct Anchor {
     header: Header,
-    /// At its stamp, or without a stamp when tf last knew it.
-    fixed_from_anchor: Option<Isometry3<f64>>,
+    /// The fixed frame's name, and the anchor's pose in it: at its stamp, or without a stamp when tf
+    /// last knew it.
+    placed: Option<(String, Isometry3<f64>)>,
 }
 
 impl TargetSet {
@@ -39,7 +40,7 @@ impl TargetSet {
         let (mut anchors, mut indices) = (Vec::new(), HashMap::new());
         let anchor_index = |header: Header| {
             *indices.entry((header.frame_id.clone(), header.stamp.to_bits())).or_insert_with(|| {
-                anchors.push(Anchor { header, fixed_from_anchor: None });
+                anchors.push(Anchor { header, placed: None });
                 anchors.len() - 1
             })
         };
@@ -67,22 +68,24 @@ impl From<TargetFile> for TargetSet {
 
 impl Anchor {
     fn in_camera(&mut self, frames: &CameraFrames) -> Result<Isometry3<f64>> {
-        let camera_from_fixed = frames.camera_from_fixed();
+        let in_fixed = |pose| (frames.fixed_frame().to_owned(), pose);
+        let where_placed =
+            |(fixed, pose): &(String, Isometry3<f64>)| Ok(frames.lookup_at_image(fixed)? * pose);
         if self.header.time().is_some() {
-            let placed =
-                self.fixed_from_anchor.map_or_else(|| frames.fixed_from(&self.header), Ok)?;
-            self.fixed_from_anchor = Some(placed);
-            return Ok(camera_from_fixed? * placed);
+            return where_placed(match &mut self.placed {
+                Some(placed) => placed,
+                unplaced => unplaced.insert(in_fixed(frames.fixed_from(&self.header)?)),
+            });
         }
-        match (frames.camera_from(&self.header.frame_id), camera_from_fixed.ok()) {
-            (Ok(pose), camera_from_fixed) => {
-                self.fixed_from_anchor = camera_from_fixed.map(|fixed| fixed.inv_mul(&pose));
+        match frames.camera_from(&self.header.frame_id) {
+            Ok(pose) => {
+                self.placed =
+                    frames.camera_from_fixed().ok().map(|fixed| in_fixed(fixed.inv_mul(&pose)));
                 Ok(pose)
             }
             // tf has lost the frame, so it stays where it was last.
-            (Err(error), camera_from_fixed) => {
-                let last = camera_from_fixed.zip(self.fixed_from_anchor);
-                last.map(|(camera_from_fixed, last)| camera_from_fixed * last).ok_or(error)
+            Err(error) => {
+                self.placed.as_ref().and_then(|placed| where_placed(placed).ok()).ok_or(error)
             }
         }
     }
@@ -114,7 +117,7 @@ impl TargetPlacement {
         let (mut scene, mut warnings) = (Scene::default(), Vec::new());
         let mut warn = |consequence: &str, error| warnings.push(format!("{consequence}: {error}"));
         match frames.camera_from_fixed() {
-            Ok(pose) => scene.fixed_from_camera = pose.rotation.inverse(),
+            Ok(pose) => scene.fixed_from_camera = pose.inverse(),
             Err(error) => warn("the camera has no place in fixed_frame", error),
         }
         scene.place_robot(settings, |frame| {

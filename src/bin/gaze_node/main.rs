@@ -9,6 +9,7 @@ mod ros;
 mod ros_thread;
 mod worker;
 
+use std::hash::{BuildHasher, RandomState};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -16,6 +17,7 @@ use anyhow::{Result, anyhow};
 use clap::{Arg, Command};
 use futures::FutureExt;
 use prap_gaze::attention::{Calibration, CameraAttention, TargetFile, TargetSet};
+use prap_gaze::faces::IdSeed;
 use prap_gaze::geometry::TfTree;
 use prap_gaze::io::CalibrationStore;
 use prap_gaze::pipeline::{CameraPipeline, Perception};
@@ -39,6 +41,8 @@ use ros::shared::Shared;
 use ros_thread::RosThread;
 use worker::Worker;
 
+/// The cameras start this far apart in the sequence of ids.
+const IDS_PER_CAMERA: u64 = 700_000;
 /// Time for DDS to deliver the last events before the publishers go.
 const LINGER: Duration = Duration::from_millis(200);
 
@@ -116,8 +120,11 @@ fn assemble(node: &mut Node, arguments: &Arguments) -> Result<(RosThread, Worker
 
     let camera_topics = CameraTopics::of_all(node, arguments, settings)?;
     let image_topics: Vec<_> = camera_topics.iter().map(|topics| topics.image.clone()).collect();
+    // Other ids in every run, so that a planner that outlives the node never addresses a stranger.
+    let first_id = u64::from(RandomState::new().hash_one(0) as u32);
     let pipeline = |index| {
-        CameraPipeline::new(index, CameraAttention::new(targets.clone(), Calibration::default()))
+        let ids = IdSeed::Given(first_id + index as u64 * IDS_PER_CAMERA);
+        CameraPipeline::new(ids, CameraAttention::new(targets.clone(), Calibration::default()))
     };
     let (outcomes, outcomes_received) = std::sync::mpsc::channel();
     let diagnostics =

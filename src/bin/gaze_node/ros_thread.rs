@@ -109,6 +109,7 @@ impl RosThread {
         }
         self.last_watch = Some(Instant::now());
         let settings = &self.parameters.settings;
+        settings.warnings().for_each(log::problem);
         let ros4hri = self.ros4hri.lock().watch(node, settings.ros4hri_enabled)?;
         for (index, camera) in self.cameras.iter_mut().enumerate() {
             self.diagnostics.camera(index).silence = camera.watch(node, clock, settings)?;

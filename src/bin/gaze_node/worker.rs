@@ -22,7 +22,7 @@ use crate::mailbox::{Mail, Mailbox};
 use crate::outputs::CameraResults;
 use crate::outputs::diagnostics::ImageOutcome;
 use crate::outputs::gaze_topics::GazeTopics;
-use crate::outputs::messages::OutputFrame;
+use crate::outputs::messages::{self, OutputFrame};
 use crate::outputs::ros4hri::Ros4hri;
 use crate::planner::{Context, PlannerServices};
 use crate::ros::shared::Shared;
@@ -171,11 +171,13 @@ impl Worker {
 
     /// A camera's latest results. Without an image, its frames have just stopped coming.
     fn publish(&mut self, index: usize, image: Option<&ProcessedImage>) -> Result<()> {
-        let looker = cameras(&mut self.pipelines).looker();
+        let cameras = cameras(&mut self.pipelines);
+        let looker = cameras.looker();
+        let people = messages::people(&cameras, looker.as_ref().map(|(_, looker)| looker));
         let results: Vec<_> = (self.pipelines.iter().zip(&self.output_frames))
             .map(|(pipeline, output)| CameraResults { latest: &pipeline.attention.latest, output })
             .collect();
-        self.topics.looks(results[index], index, looker)?;
+        self.topics.looks(results[index], index, looker, people)?;
         if image.is_some() {
             self.topics.faces(results[index], index)?;
         }

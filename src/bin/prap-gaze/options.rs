@@ -76,6 +76,7 @@ impl Options {
         }
         settings.robot_parts.retain(|_, part| part.frame.is_empty());
         settings.fixed_frame.clear();
+        settings.warnings().for_each(|warning| eprintln!("{warning}"));
         Ok(Setup { settings, targets, calibration: Default::default(), topics: topics.clone() })
     }
 

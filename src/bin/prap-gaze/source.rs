@@ -8,6 +8,7 @@ use prap_gaze::attention::{
     Calibration, CameraAttention, Event, FrameDecision, FrameMeasurement, TargetFile, Targets,
 };
 use prap_gaze::camera::{CameraSource, Frame};
+use prap_gaze::faces::IdSeed;
 use prap_gaze::geometry::{Header, TfTree};
 use prap_gaze::io::bag::BagReader;
 use prap_gaze::io::json_lines::{self, FrameOrigin};
@@ -140,7 +141,10 @@ impl Source {
 
     fn new_pipeline(&self) -> [CameraPipeline; 1] {
         let Setup { targets, calibration, .. } = &self.setup;
-        [CameraPipeline::new(0, CameraAttention::new(targets.clone().into(), calibration.clone()))]
+        [CameraPipeline::new(
+            IdSeed::FirstImage,
+            CameraAttention::new(targets.clone().into(), calibration.clone()),
+        )]
     }
 
     fn warn(&mut self, warning: String) {

@@ -83,10 +83,7 @@ impl Cutter<'_> {
         let (frame, camera) = self.dataset.picture(entry)?;
         let (mut view, eyes, up) = if let Some(view) = self.dataset.fixed_view(&self.input) {
             (view, Vector3::z().into(), -Vector3::y())
-        } else if let Some(head) = self.find(
-            entry,
-            &CameraImage { frame: &frame, camera: &camera, depth: None, time: 0.0, still: true },
-        )? {
+        } else if let Some(head) = self.find(entry, &CameraImage::still(&frame, &camera))? {
             (self.input.view_of(&head), head.origin(), head.up())
         } else {
             return Ok(self.blank());
@@ -111,7 +108,7 @@ impl Cutter<'_> {
         let mut finder = spare.map_or_else(FaceFinder::load, Ok)?;
         for far in [0.0, f64::MAX] {
             if found.is_none() {
-                let faces = FaceTracker::for_camera(0).update(
+                let faces = FaceTracker::default().update(
                     &mut finder,
                     image,
                     SearchRange { near: 0.0, far },

@@ -1,12 +1,12 @@
 //! The publishers under `gaze/`.
 
 use anyhow::Result;
-use nalgebra::Point3;
+use prap_gaze::attention::Looker;
 use prap_gaze::io::draw::annotated;
 use prap_gaze::pipeline::ProcessedImage;
 use prap_gaze::settings::Settings;
 use r2r::geometry_msgs::msg::PointStamped;
-use r2r::prap_gaze::msg::{AttentionArray, AttentionEvent, FaceGazeArray};
+use r2r::prap_gaze::msg::{AttentionArray, AttentionEvent, FaceGazeArray, People};
 use r2r::sensor_msgs::msg::Image;
 use r2r::std_msgs::msg::Bool;
 use r2r::visualization_msgs::msg::MarkerArray;
@@ -21,11 +21,14 @@ pub struct GazeTopics {
     events: Publisher<AttentionEvent>,
     looker: Publisher<PointStamped>,
     looked_at: Publisher<Bool>,
+    people: Publisher<People>,
     markers: Publisher<MarkerArray>,
     debug_image: Publisher<Image>,
     /// With several cameras, the faces and the debug image of each alone.
     per_camera: Vec<(Publisher<FaceGazeArray>, Publisher<Image>)>,
     was_looked_at: bool,
+    /// The last message, without its header.
+    known_people: People,
 }
 
 impl GazeTopics {
@@ -50,12 +53,15 @@ impl GazeTopics {
             looker: node.create_publisher("gaze/looker", stream(1))?,
             looked_at: node
                 .create_publisher("gaze/robot_looked_at", reliable(1).transient_local())?,
+            people: node.create_publisher("gaze/people", reliable(1).transient_local())?,
             markers: node.create_publisher("gaze/markers", stream(1))?,
             debug_image: node.create_publisher("gaze/debug_image", stream(5))?,
             per_camera,
             was_looked_at: false,
+            known_people: People::default(),
         };
         outputs.looked_at.publish(&Bool { data: false })?;
+        outputs.people.publish(&outputs.known_people)?;
         Ok(outputs)
     }
 
@@ -84,21 +90,26 @@ impl GazeTopics {
         on_demand(&self.markers, || Ok(markers::scene(cameras)))
     }
 
-    /// One camera's events, and the camera and eyes of whoever has looked at the robot longest.
+    /// One camera's events, and for all cameras who is there and who looks at the robot.
     pub fn looks(
         &mut self,
         CameraResults { latest, output }: CameraResults,
         camera: usize,
-        looker: Option<(usize, Point3<f64>)>,
+        looker: Option<(usize, Looker)>,
+        people: People,
     ) -> Result<()> {
         for event in &latest.decision.events {
             self.events.publish(&output.event(event))?;
+        }
+        if people != self.known_people {
+            self.people.publish(&People { header: output.header.clone(), ..people.clone() })?;
+            self.known_people = people;
         }
         if looker.is_some() != self.was_looked_at {
             self.looked_at.publish(&Bool { data: looker.is_some() })?;
             self.was_looked_at = looker.is_some();
         }
-        if let Some((_, eyes)) = looker.filter(|(index, _)| *index == camera) {
+        if let Some((_, Looker { eyes, .. })) = looker.filter(|(index, _)| *index == camera) {
             self.looker.publish(&PointStamped {
                 header: output.header.clone(),
                 point: output.point(&eyes),

@@ -3,10 +3,13 @@
 use std::collections::HashSet;
 
 use nalgebra::{Isometry3, Point3};
-use prap_gaze::attention::{Event, Eyes, FaceDecision, GazePoint, Targets};
+use prap_gaze::attention::planner::Cameras;
+use prap_gaze::attention::{Event, Eyes, FaceDecision, GazePoint, Liveness, Looker, Targets};
 use prap_gaze::geometry::TfTree;
 use r2r::geometry_msgs::msg::{Point, Pose, PoseStamped};
-use r2r::prap_gaze::msg::{self, AttentionEvent, FaceAttention, FaceGaze, TargetProbability};
+use r2r::prap_gaze::msg::{
+    self, AttentionEvent, FaceAttention, FaceGaze, People, TargetProbability,
+};
 use r2r::sensor_msgs::msg::RegionOfInterest;
 use r2r::std_msgs::msg::Header;
 
@@ -68,6 +71,10 @@ impl OutputFrame {
             robot_probability: face.robot_probability as f32,
             looking_at_robot: face.looking_at_robot,
             target: face.target.clone().unwrap_or_default(),
+            is_picture: face.is_picture(),
+            velocity: vector_message(self.from_camera * face.velocity),
+            engaged: face.engaged,
+            looking_at_face: face.looking_at_face.clone().unwrap_or_default(),
             eyes: face.eyes.name().into(),
             gaze_point: face
                 .gaze_point
@@ -97,6 +104,22 @@ impl OutputFrame {
             probability: event.probability as f32,
             duration: event.duration,
         }
+    }
+}
+
+/// Without its header.
+pub fn people(cameras: &Cameras, looker: Option<&Looker>) -> People {
+    let ids = |wanted: fn(Liveness, bool) -> bool| {
+        let present =
+            cameras.present().filter(|(_, liveness, engaged)| wanted(*liveness, *engaged));
+        present.map(|(id, ..)| id.to_owned()).collect()
+    };
+    People {
+        header: Header::default(),
+        present: ids(|_, _| true),
+        engaged: ids(|_, engaged| engaged),
+        pictures: ids(|liveness, _| liveness == Liveness::Picture),
+        looker: looker.map(|looker| looker.id.clone()).unwrap_or_default(),
     }
 }
 

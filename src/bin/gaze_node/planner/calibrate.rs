@@ -7,7 +7,7 @@ use r2r::prap_gaze::action::Calibrate::{Action, Feedback, Goal, Result as Outcom
 use r2r::prap_gaze::srv::ManageCalibration::{Request, Response};
 
 use super::Context;
-use crate::ros::action_server::{Step, Task};
+use crate::ros::action_server::{Interruption, Step, Task};
 use crate::ros::stamp;
 
 impl Task for Calibrating {
@@ -36,8 +36,8 @@ impl Task for Calibrating {
         }
     }
 
-    fn interrupted(&self, canceled: bool) -> Outcome {
-        refusal(self, if canceled { "canceled" } else { "the node stops" })
+    fn interrupted(&self, cause: Interruption) -> Outcome {
+        refusal(self, cause.text())
     }
 }
 

@@ -6,7 +6,7 @@ use r2r::prap_gaze::action::WaitForPick::{Action, Feedback, Goal, Result as Outc
 
 use super::Context;
 use crate::outputs::messages;
-use crate::ros::action_server::{Step, Task};
+use crate::ros::action_server::{Interruption, Step, Task};
 use crate::ros::stamp;
 
 impl Task for PickWait {
@@ -51,11 +51,11 @@ impl Task for PickWait {
         }
     }
 
-    fn interrupted(&self, canceled: bool) -> Outcome {
-        if canceled {
+    fn interrupted(&self, cause: Interruption) -> Outcome {
+        if cause == Interruption::Canceled {
             no_pick(self, "canceled", "")
         } else {
-            no_pick(self, "failed", "the node stops")
+            no_pick(self, "failed", cause.text())
         }
     }
 }

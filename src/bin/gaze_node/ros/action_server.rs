@@ -11,7 +11,7 @@ use r2r::{Node, Publisher, QosProfile, ServiceRequest, WrappedActionTypeSupport 
 
 use super::goals::{Goal, Goals, State};
 use super::requests::Requests;
-use super::stamp;
+use super::{log, stamp};
 
 type ResultOf<T> = <<T as Task>::Action as Action>::Result;
 
@@ -19,6 +19,23 @@ pub enum Step<T: Task> {
     Going(Option<<T::Action as Action>::Feedback>),
     Succeeded(ResultOf<T>),
     Aborted(ResultOf<T>),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Interruption {
+    Canceled,
+    Stopping,
+    Displaced,
+}
+
+impl Interruption {
+    pub fn text(self) -> &'static str {
+        match self {
+            Self::Canceled => "canceled",
+            Self::Stopping => "the node stops",
+            Self::Displaced => "too many goals are active, and this was the oldest",
+        }
+    }
 }
 
 /// The work on one goal.
@@ -29,8 +46,7 @@ pub trait Task: Sized {
 
     fn start(goal: <Self::Action as Action>::Goal, context: &Self::Context<'_>) -> Self;
     fn step(&mut self, context: &mut Self::Context<'_>) -> Step<Self>;
-    /// The result of a goal that is cancelled, or else cut short because the node stops.
-    fn interrupted(&self, canceled: bool) -> ResultOf<Self>;
+    fn interrupted(&self, cause: Interruption) -> ResultOf<Self>;
 }
 
 pub struct ActionServer<T: Task> {
@@ -72,8 +88,11 @@ impl<T: Task> ActionServer<T> {
     ) -> Result<()> {
         for goal in &mut self.goals.0 {
             let State::Active(task) = &mut goal.state else { continue };
-            let step =
-                if stopping { Step::Aborted(task.interrupted(false)) } else { task.step(context) };
+            let step = if stopping {
+                Step::Aborted(task.interrupted(Interruption::Stopping))
+            } else {
+                task.step(context)
+            };
             match step {
                 Step::Going(None) => {}
                 Step::Going(Some(feedback)) => {
@@ -90,8 +109,12 @@ impl<T: Task> ActionServer<T> {
             let accepted = !stopping && self.goals.accept(info, || T::start(goal, context));
             T::Action::make_goal_response_msg(accepted, stamp::time(clock))
         });
-        self.cancel_requests
-            .answer(|request| self.goals.cancel(&request.goal_info, |task| task.interrupted(true)));
+        if self.goals.abort_surplus(|task| task.interrupted(Interruption::Displaced)) > 0 {
+            log::problem("too many goals are active, so the oldest are aborted".into());
+        }
+        self.cancel_requests.answer(|request| {
+            self.goals.cancel(&request.goal_info, |task| task.interrupted(Interruption::Canceled))
+        });
         self.give_results();
         self.goals.expire(Instant::now());
 

@@ -7,7 +7,7 @@ use r2r::action_msgs::srv::CancelGoal;
 
 use super::stamp;
 
-const MAX_ACTIVE: usize = 64;
+const MAX_ACTIVE: usize = 128;
 /// A result can be fetched for this long, or until this many goals are known.
 const RESULT_LIFE: Duration = Duration::from_secs(900);
 const MAX_KNOWN: usize = 256;
@@ -40,15 +40,26 @@ impl<Task, Outcome> Goal<Task, Outcome> {
 pub struct Goals<Task, Outcome>(pub Vec<Goal<Task, Outcome>>);
 
 impl<Task, Outcome> Goals<Task, Outcome> {
-    /// Refuses a goal whose id is known, and any goal while too many are active.
+    /// Refuses a goal whose id is known.
     pub fn accept(&mut self, info: GoalInfo, start: impl FnOnce() -> Task) -> bool {
-        let active = self.0.iter().filter(|goal| matches!(goal.state, State::Active(_))).count();
-        let accepted =
-            active < MAX_ACTIVE && self.0.iter().all(|goal| goal.info.goal_id != info.goal_id);
+        let accepted = self.0.iter().all(|goal| goal.info.goal_id != info.goal_id);
         if accepted {
             self.0.push(Goal { info, state: State::Active(start()) });
         }
         accepted
+    }
+
+    /// Aborts the oldest active goals past the limit, and returns how many. ROS does not tell when a
+    /// goal's client has gone, and such goals must not lock the next client out.
+    pub fn abort_surplus(&mut self, result: impl Fn(&Task) -> Outcome) -> usize {
+        let newest_first =
+            self.0.iter_mut().rev().filter(|goal| matches!(goal.state, State::Active(_)));
+        let abort = |goal: &mut Goal<Task, Outcome>| {
+            if let State::Active(task) = &goal.state {
+                goal.end(GoalStatus::STATUS_ABORTED as i8, result(task));
+            }
+        };
+        newest_first.skip(MAX_ACTIVE).map(abort).count()
     }
 
     /// As `CancelGoal.srv` says: the goal with the id and all goals up to the stamp, or with neither
@@ -107,12 +118,13 @@ mod tests {
     }
 
     #[test]
-    fn a_goal_is_refused_past_the_limit_and_with_a_known_id() {
-        let mut goals = with_active(64);
-        assert!(!goals.accept(info(65), || ()));
-        goals.cancel(&info(1), |()| ());
+    fn a_known_id_is_refused_and_past_the_limit_the_oldest_goal_gives_way() {
+        let mut goals = with_active(128);
         assert!(!goals.accept(info(1), || ()));
-        assert!(goals.accept(info(65), || ()));
+        assert_eq!(goals.abort_surplus(|()| ()), 0);
+        assert!(goals.accept(info(129), || ()));
+        assert_eq!(goals.abort_surplus(|()| ()), 1);
+        assert_eq!(goals.0[0].status().status, GoalStatus::STATUS_ABORTED as i8);
     }
 
     #[test]

@@ -30,7 +30,7 @@ pub struct Template {
     view: View,
     levels: Vec<f32>,
     /// For each pixel that counts, its index and how it changes with x, y, roll and size.
-    slopes: Vec<(usize, Vector4<f64>)>,
+    jacobians: Vec<(usize, Vector4<f64>)>,
     inverse_hessian: Matrix4<f64>,
 }
 
@@ -55,7 +55,7 @@ impl Template {
             let seen = view.camera_from_view.inverse_transform_vector(&points[corner]);
             seen.xy() / seen.z * focal
         });
-        let slope = |index: usize| {
+        let jacobian = |index: usize| {
             let place = Vector2::new(index % SIDE, index / SIDE)
                 .cast::<f64>()
                 .add_scalar(0.5 - SIDE as f64 / 2.0);
@@ -80,10 +80,10 @@ impl Template {
                 },
             )
         };
-        let slopes: Vec<_> = (0..SIDE * SIDE).filter_map(slope).collect();
-        let inverse = slopes
+        let jacobians: Vec<_> = (0..SIDE * SIDE).filter_map(jacobian).collect();
+        let inverse = jacobians
             .iter()
-            .map(|(_, slope)| slope * slope.transpose())
+            .map(|(_, jacobian)| jacobian * jacobian.transpose())
             .sum::<Matrix4<f64>>()
             .try_inverse();
         Ok(inverse.map(|inverse_hessian| Self {
@@ -91,7 +91,7 @@ impl Template {
             time,
             view,
             levels,
-            slopes,
+            jacobians,
             inverse_hessian,
         }))
     }
@@ -110,12 +110,11 @@ impl Template {
         };
         for _ in 0..3 {
             let levels = picture(&view, frame, camera)?;
-            let differences = self
-                .slopes
-                .iter()
-                .map(|(index, slope)| (f64::from(levels[*index] - self.levels[*index]), slope));
+            let differences = self.jacobians.iter().map(|(index, jacobian)| {
+                (f64::from(levels[*index] - self.levels[*index]), jacobian)
+            });
             let pull: Vector4<f64> =
-                differences.clone().map(|(difference, slope)| slope * difference).sum();
+                differences.clone().map(|(difference, jacobian)| jacobian * difference).sum();
             let step = -self.inverse_hessian * pull;
             view.camera_from_view *=
                 Rotation3::new(Vector3::new(-step.y / view.focal, step.x / view.focal, step.z));
@@ -127,7 +126,7 @@ impl Template {
             if pixels(&step) < SETTLED {
                 let squares =
                     differences.map(|(difference, _)| difference * difference).sum::<f64>();
-                return Ok((squares < MAX_RESIDUAL.powi(2) * self.slopes.len() as f64)
+                return Ok((squares < MAX_RESIDUAL.powi(2) * self.jacobians.len() as f64)
                     .then(|| self.moved_to(&view)));
             }
         }

@@ -7,7 +7,7 @@ import argparse
 import csv
 import itertools
 import subprocess
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -124,44 +124,67 @@ def returns(lobby: Lobby) -> tuple[int, int]:
     return sum(len(ids(lines)) == 1 and bool(lines[-1]["faces"]) for lines in played), len(played)
 
 
+def pan_deg(time: float, speed_deg: float, reach_deg: float) -> float:
+    """Stands for a second, then swings from side to side."""
+    swept = max(0, time - 1) * speed_deg + reach_deg
+    return reach_deg - abs(swept % (4 * reach_deg) - 2 * reach_deg)
+
+
 def panning(wall: Picture.Image, speed_deg: float, rate: int, reach_deg: float) -> Scene:
-    """Stands for a second, then swings from side to side, with exposures of 5 ms."""
-
-    def angle(time: float) -> float:
-        swept = max(0, time - 1) * speed_deg + reach_deg
-        return reach_deg - abs(swept % (4 * reach_deg) - 2 * reach_deg)
-
-    times = np.arange(6 * rate) / rate
-    return lambda: (seen_from(wall, map(angle, t + np.linspace(0, 0.005, 3))) for t in times)
+    """Six seconds, with exposures of 5 ms."""
+    exposures = (time + np.linspace(0, 0.005, 3) for time in np.arange(6 * rate) / rate)
+    return lambda: (
+        seen_from(wall, (pan_deg(time, speed_deg, reach_deg) for time in times))
+        for times in exposures
+    )
 
 
-def ids_in_pans(lobby: Lobby) -> list[int]:
-    """For groups of three people."""
+def with_one_id(lines: list[Row], bearings: Callable[[float], list[float]]) -> int:
+    """How many people have one id, which nobody else has. `bearings` are theirs at a time."""
+    pairs = set()
+    for line in lines:
+        for face in line["faces"]:
+            bearing = np.arctan2(face["origin"][0], face["origin"][2])
+            misses = np.abs(np.subtract(bearings(line["time"]), bearing))
+            # Where two overlap, the bearing does not tell who it is.
+            if np.sort(misses)[1] > 0.1:
+                pairs.add((face["id"], int(misses.argmin())))
+    id_counts, person_counts = (Counter(pair[side] for pair in pairs) for side in (0, 1))
+    return sum(id_counts[id_] == person_counts[person] == 1 for id_, person in pairs)
+
+
+def ids_in_pans(lobby: Lobby) -> tuple[int, int]:
+    """How many have one id of their own, in groups of three; and of how many."""
+    places, distance = (-0.45, 0, 0.45), 1.5
 
     def group(first: int) -> Iterable[Picture.Image]:
-        three = zip(lobby.people[first:], (-0.45, 0, 0.45), strict=False)
-        wall = placed(lobby.room.resize(WALL), (lobby.head(person, x, 1.5) for person, x in three))
-        return panning(wall, 120, 15, 30)()
+        three = zip(lobby.people[first:], places, strict=False)
+        heads = (lobby.head(person, x, distance) for person, x in three)
+        return panning(placed(lobby.room.resize(WALL), heads), 120, 15, 30)()
+
+    def bearings(time: float) -> list[float]:
+        return list(np.arctan2(places, distance) - np.radians(pan_deg(time, 120, 30)))
 
     scenes: dict[str, Scene] = {f"pan{first}": partial(group, first) for first in (0, 3, 6, 9)}
-    return [len(ids(lines)) for lines in lobby.analyze(scenes, 15)]
+    return sum(with_one_id(lines, bearings) for lines in lobby.analyze(scenes, 15)), 3 * len(scenes)
 
 
-def ids_of_walkers(lobby: Lobby) -> list[int]:
-    """For groups of six, who cross the view in both directions at 1.5 m/s."""
+def ids_of_walkers(lobby: Lobby) -> tuple[int, int]:
+    """The same for groups of six, who cross the view in both directions at 1.5 m/s."""
+
+    def places(time: float) -> list[tuple[float, float]]:
+        return [((-1) ** i * (1.5 * time - 1.4 - 0.8 * i), 1.5 + 0.5 * (i % 2)) for i in range(6)]
 
     def group(first: int) -> Iterator[Picture.Image]:
-        for time in np.arange(0, 5, 0.2):
-            yield placed(
-                lobby.room,
-                (
-                    lobby.head(person, (-1) ** i * (1.5 * time - 1.4 - 0.8 * i), 1.5 + 0.5 * (i % 2))
-                    for i, person in enumerate(lobby.people[first : first + 6])
-                ),
-            )
+        for time in np.arange(25) / 5:
+            six = zip(lobby.people[first:], places(time), strict=False)
+            yield placed(lobby.room, (lobby.head(person, *place) for person, place in six))
+
+    def bearings(time: float) -> list[float]:
+        return [np.arctan2(*place) for place in places(time)]
 
     scenes: dict[str, Scene] = {f"walk{first}": partial(group, first) for first in (0, 6, 12, 18)}
-    return [len(ids(lines)) for lines in lobby.analyze(scenes, 5)]
+    return sum(with_one_id(lines, bearings) for lines in lobby.analyze(scenes, 5)), 6 * len(scenes)
 
 
 def photographs(lobby: Lobby) -> tuple[list[float], int]:
@@ -238,8 +261,8 @@ def identity_rows(lobby: Lobby) -> Iterator[list[str]]:
 
 
 def motion_rows(lobby: Lobby) -> Iterator[list[str]]:
-    yield ["Ids of three people in pans of 120°/s", ", ".join(map(str, ids_in_pans(lobby)))]
-    yield ["Ids of six walkers at 5 frames a second", ", ".join(map(str, ids_of_walkers(lobby)))]
+    yield ["People with one id through pans of 120°/s", "{} of {}".format(*ids_in_pans(lobby))]
+    yield ["Walkers with one id at 5 frames a second", "{} of {}".format(*ids_of_walkers(lobby))]
 
 
 def picture_rows(lobby: Lobby) -> Iterator[list[str]]:

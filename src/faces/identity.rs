@@ -20,7 +20,7 @@ pub const PREDICTION: f64 = 2.0;
 /// The largest distance in appearance at which a face is the same person: after any gap, and after
 /// one of at most [`BRIEF_GAP`] seconds if it is where it should be. Set on the develop splits.
 const SAME_PERSON: f64 = 0.08;
-const SAME_PERSON_IN_PLACE: f64 = 0.11;
+const SAME_PERSON_IN_PLACE: f64 = 0.1;
 const BRIEF_GAP: f64 = 0.6;
 /// A photograph looks much more like itself than a person does.
 const SAME_PICTURE: f64 = 0.06;
@@ -38,12 +38,14 @@ pub struct Track {
     pub scale: f64,
     /// Whether it is surely a face, and so published.
     pub is_confirmed: bool,
+    /// Seconds for which it has been found in one frame after another.
+    pub time_in_view: f64,
     pub template: Option<Template>,
     pub liveness: LivenessCheck,
     /// Of the line of sight to the face, in radians a second, apart from the camera's own turning.
     angular_velocity: Vector3<f64>,
     /// Seconds for which it has been followed.
-    pub age: f64,
+    age: f64,
     gallery: Gallery,
 }
 
@@ -60,7 +62,7 @@ impl Track {
         let [if_moving, if_stopped] =
             [&self.expected(time), &self.view].map(|view| separation(&face.view, view));
         let resized = 2.0 * (face.view.focal / self.view.focal).ln().abs();
-        let is_in_place = if_moving.min(if_stopped) + resized < 1.2 + 2.0 * gap;
+        let is_in_place = if_moving + resized < 1.2 + 2.0 * gap;
         let limit = match self.liveness.verdict() {
             _ if is_in_place && Some(self.last_seen) == previous && gap <= BRIEF_GAP => {
                 f64::INFINITY
@@ -170,6 +172,7 @@ impl Identities {
             last_seen: time,
             scale: 1.0,
             is_confirmed: false,
+            time_in_view: 0.0,
             template: None,
             liveness: LivenessCheck::default(),
             angular_velocity: Vector3::zeros(),

@@ -21,6 +21,8 @@ const INPUT: u32 = 192;
 const MARGIN: f64 = 1.5;
 /// The logit is about 25 for a real face, and up to 10 for one that is upside down.
 const SURE: f32 = 14.0;
+/// Plants and hands stay below this.
+const LIKELY: f32 = 8.0;
 /// Colour adds about 4 to it on a head that is turned far, and so saves some that grey refuses.
 const WORTH_COLOUR: f32 = -5.0;
 /// The weight of the model's newest answer on a head that is still.
@@ -82,6 +84,10 @@ pub struct LandmarkFit {
 impl LandmarkFit {
     pub fn is_sure(&self) -> bool {
         self.presence > SURE
+    }
+
+    pub fn is_likely(&self) -> bool {
+        self.presence > LIKELY
     }
 
     /// Whether only the detector has found it, so that its landmarks are a rough stand-in.

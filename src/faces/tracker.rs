@@ -29,9 +29,9 @@ const MAX_MISSED: usize = 3;
 const DROPOUT: f64 = 0.15;
 /// Without landmarks, the detector's logit must be above this for a new face.
 const SURE_DETECTION: f32 = 1.3;
-/// In a video, a face that the landmark model is not sure of is published once it has lasted this
+/// In a video, a face that the landmark model doubts is published once it has lasted this
 /// many seconds. Plants and hands pass for faces only for a moment.
-const CONFIRMATION: f64 = 0.7;
+const CONFIRMATION: f64 = 0.35;
 /// Views nearer to each other than this, in face widths, show the same face.
 const SAME_FACE: f64 = 0.4;
 
@@ -203,7 +203,9 @@ impl FaceTracker {
             let (elapsed, speed) = followed
                 .map_or((0.0, 0.0), |track| (time - track.last_seen, track.speed_to(&fit, time)));
             let track = self.identities.update(matched, &fit, time);
-            track.is_confirmed |= image.still || fit.is_sure() || track.age >= CONFIRMATION;
+            track.time_in_view += elapsed;
+            track.is_confirmed |=
+                image.still || fit.is_likely() || track.time_in_view >= CONFIRMATION;
             if fit.is_fresh && !image.still {
                 track.template = if fit.is_rough() {
                     None

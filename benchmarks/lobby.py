@@ -65,7 +65,9 @@ class Lobby:
         return Picture.open(self.data / f"london/images/{person}_{expression}_front.jpg")
 
     def head(self, person: str, x: float, distance: float, expression: str = "neutral") -> Figure:
-        return Figure(head_of(self.portrait(person, expression), HEAD_BOX), HEAD_HEIGHT, x, distance)
+        return Figure(
+            head_of(self.portrait(person, expression), HEAD_BOX), HEAD_HEIGHT, x, distance
+        )
 
     def file(self, name: str) -> Path:
         """Videos are kept, since they do not depend on the build."""
@@ -223,7 +225,10 @@ def people_taken_for_pictures(lobby: Lobby) -> list[str]:
             shrink = f"scale=2*trunc(iw*{scale}/2):-2,pad=max(iw\\,480):max(ih\\,360):-1:-1:gray"
             source = ["ffmpeg", "-v", "error", "-i", str(lobby.data / "clips" / clip), "-an"]
             subprocess.run([*source, "-vf", shrink, "-c:v", "mjpeg", "-q:v", "4", far], check=True)
-        for name, own in [(clip, lines), (f"{clip} at 3 m", prap_gaze("analyze", far, "--fov", 30))]:
+        for name, own in [
+            (clip, lines),
+            (f"{clip} at 3 m", prap_gaze("analyze", far, "--fov", 30)),
+        ]:
             if any(face["is_picture"] for line in own for face in line["faces"]):
                 wrong.append(name)
     return wrong

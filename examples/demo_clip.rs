@@ -65,7 +65,7 @@ fn main() -> Result<()> {
             LINE_AA,
             0,
         )?;
-        for (ball, bgr) in balls.iter().zip([[50.0, 55.0, 215.0], [215.0, 120.0, 45.0]]) {
+        for (ball, bgr) in balls.objects().zip([[50.0, 55.0, 215.0], [215.0, 120.0, 45.0]]) {
             let centre = camera.project(&[ball.centre().coords])?[0];
             draw_ball(
                 &mut picture,

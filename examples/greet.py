@@ -1,4 +1,4 @@
-"""Greets whoever looks at the robot, once.
+"""Greets each engaged visitor once, also one who was there before this program started.
 
 ./run python examples/greet.py
 """
@@ -6,20 +6,23 @@
 import contextlib
 
 import rclpy
-from prap_gaze.msg import AttentionEvent
+from prap_gaze.msg import People
 from rclpy.executors import ExternalShutdownException
+from rclpy.qos import DurabilityPolicy, QoSProfile
 
 rclpy.init()
 node = rclpy.create_node("greeter")
 greeted: set[str] = set()
 
 
-def on_event(event: AttentionEvent) -> None:
-    if event.kind == AttentionEvent.ROBOT_LOOK_STARTED and event.face_id not in greeted:
-        greeted.add(event.face_id)
-        print(f"Hello, {event.face_id}!", flush=True)
+def on_people(people: People) -> None:
+    for visitor in people.engaged:
+        if visitor not in greeted:
+            greeted.add(visitor)
+            print(f"Hello, {visitor}!", flush=True)
 
 
-node.create_subscription(AttentionEvent, "gaze/events", on_event, 100)
+latched = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+node.create_subscription(People, "gaze/people", on_people, latched)
 with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
     rclpy.spin(node)

@@ -34,8 +34,11 @@ ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(os.environ["PRAP_GAZE_PREFIX"], "lib/prap_gaze")
 FRAME_ID = "camera_optical"
 STARTED, ENDED = "robot_look_started", "robot_look_ended"
+SOCIAL = ("face_arrived", "face_left", "engaged", "disengaged")
 # A busy test machine must not pass for a stalled camera.
 PATIENT = "camera_timeout:=60"
+# Nanoseconds after which every face is forgotten.
+LATER = 700 * 10**9
 LATCHED = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 # Fast DDS asks for an acknowledgement at once when a publisher's queue is full, and else after 3 s.
 ACKED_AT_ONCE = 1
@@ -125,7 +128,8 @@ class Rig:
         arguments = ["--ros-args", "-r", f"__ns:={namespace}", "-r", f"image:={topic}", *arguments]
         arguments += ["-r", f"__node:={name}"]
         self._name, self._waits = name, wait
-        for parameter in parameters:
+        # Most tests show the node a still picture again and again.
+        for parameter in ("pictures.detect:=false", *parameters):
             arguments += ["-p", parameter]
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name, "log")
@@ -140,7 +144,7 @@ class Rig:
         self.infos = self.node.create_publisher(CameraInfo, "camera/camera_info", ACKED_AT_ONCE)
         self._connected = False
         self.faces = self.collect(FaceGazeArray, "gaze/faces")
-        self.events = self.collect(AttentionEvent, "gaze/events")
+        self.all_events = self.collect(AttentionEvent, "gaze/events")
         self.looked_at = self.collect(Bool, "gaze/robot_looked_at", LATCHED)
         self.reports = self.collect(DiagnosticArray, "/diagnostics")
         self._senders: dict[str, Any] = {}
@@ -206,6 +210,11 @@ class Rig:
             with reader.handle:
                 while taken := reader.handle.take_message(reader.msg_type, reader.raw):
                     reader.callback(taken[0])
+
+    @property
+    def events(self) -> list[Any]:
+        """Those about looks."""
+        return [event for event in self.all_events if event.kind not in SOCIAL]
 
     def log(self) -> str:
         return self._log.read_text()
@@ -277,7 +286,7 @@ class Rig:
 
     def anew(self, image: Any) -> Any:
         """The faces in an image that comes so late that nothing earlier bears on it."""
-        return self.show(image, step=9 * 10**9).faces
+        return self.show(image, step=LATER).faces
 
     def status(self, part: str = "image_raw", during: Callable[[], object] = bool) -> Any:
         """The next status on /diagnostics whose name ends so, with its values as `facts`."""
@@ -301,7 +310,7 @@ class Rig:
         return int(text.split(f"{name}:")[1].split()[0])
 
     def kinds(self, count: int) -> list[str]:
-        """The kinds of all events so far, once there are at least `count`."""
+        """The kinds of the events about looks so far, once there are at least `count`."""
         self.wait(lambda: len(self.events) >= count)
         self.sync()
         return [event.kind for event in self.events]

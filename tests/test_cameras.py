@@ -14,6 +14,7 @@ from prap_gaze.srv import ResolveTarget
 from rig import (
     ENDED,
     FRAME_ID,
+    LATER,
     PATIENT,
     STARTED,
     Goal,
@@ -178,7 +179,7 @@ def test_aligned_depth_replaces_the_size_of_the_face(poses):
         [reference] = rig.anew(image)
         assert reference.origin.z == pytest.approx(0.75, rel=0.1)
 
-        def with_depth(pixels, encoding, step=9 * 10**9):
+        def with_depth(pixels, encoding, step=LATER):
             message = raw_message(pixels, encoding, padding=4)
             message.header.stamp = stamp(rig.stamp + step - 10**7)
             rig.send("camera/depth", message)

@@ -3,6 +3,7 @@
 import array
 import io
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -112,6 +113,42 @@ def test_stamps_that_jump_back_repeat_or_lie_in_the_future(rig, poses):
     assert rig.kinds(4) == [STARTED, ENDED] * 2 and not rig.looked_at[-1].data
 
 
+def test_a_stamp_a_millisecond_back_costs_no_look_and_no_id(rig, poses):
+    robot = image_message(poses["robot"])
+    [before] = rig.show(robot, 5).faces
+    rig.show(robot, step=-(10**6))
+    assert rig.show(robot, 2).faces[0].id == before.id and rig.kinds(1) == [STARTED]
+
+
+def test_zero_stamps_on_a_simulated_clock_that_never_starts(poses):
+    with Rig(PATIENT, "use_sim_time:=true") as rig:
+        rig.stamp, empty = 0, image_message(Picture.new("L", (640, 480)))
+        rig.show(empty, step=0)
+        rig.wait(lambda: rig.show(image_message(poses["robot"]), step=0) and rig.events)
+        assert rig.kinds(1) == [STARTED]
+
+
+def test_a_camera_that_lights_only_every_second_frame(rig, poses):
+    rig.send("gaze/targets", TargetArray(targets=[ball("blue", on_the_table(0.14))]))
+    lit, dark = image_message(poses["blue_ball"]), image_message(Picture.new("RGB", (640, 480)))
+    for image in [lit, dark] * 16:
+        rig.show(image, step=10**9 // 30)
+    assert rig.kinds(2) == ["object_look_started", "object_picked"]
+
+
+def test_an_executable_that_is_a_link_finds_the_weights_beside_the_link(tmp_path):
+    """As `colcon build --symlink-install` leaves it."""
+    folder, built = tmp_path / "install/lib/prap_gaze", tmp_path / "build/target/release/prap-gaze"
+    folder.mkdir(parents=True), built.parent.mkdir(parents=True)
+    (folder / "prap-gaze").symlink_to(shutil.copy(BIN / "prap-gaze", built))
+    (folder / "openvino").symlink_to(BIN / "openvino")
+    (tmp_path / "install/share").symlink_to(BIN.parent.parent / "share")
+    environment = {name: value for name, value in os.environ.items() if name != "PRAP_GAZE_PREFIX"}
+    command = [folder / "prap-gaze", "bench", "--frames", "1"]
+    result = subprocess.run(command, capture_output=True, text=True, env=environment)
+    assert result.returncode == 0 and f"{tmp_path}/install/share" in result.stderr, result.stderr
+
+
 def test_a_subscriber_that_never_reads_holds_nothing_up(rig, poses):
     program = """
 import os, rclpy, signal, sys
@@ -186,6 +223,8 @@ def test_a_recording_gives_the_same_events_at_any_rate():
         image_message(frame) for frame in video_frames(ROOT / "demo/clip.mp4", (640, 480), 240)
     ]
 
+    ids = set()
+
     def events(interval):
         with Rig(PATIENT, f"targets_file:={ROOT}/demo/targets.yaml") as rig:
             for image in images:
@@ -193,6 +232,10 @@ def test_a_recording_gives_the_same_events_at_any_rate():
                 rig.show(image, step=10**9 // 30)
                 rig.spin(due - time.monotonic())
             rig.kinds(4)
+            # Each run of the node has other ids.
+            for event in rig.events:
+                ids.add(event.face_id)
+                event.face_id = ""
             return rig.events
 
-    assert events(1 / 30) == events(0)
+    assert events(1 / 30) == events(0) and len(ids) == 2

@@ -186,11 +186,15 @@ def test_the_demo_looks_at_the_robot_and_picks_the_blue_ball(cli, tmp_path):
     demo, video = ROOT / "demo", tmp_path / "demo.mp4"
     command = [BIN / "gaze_demo", demo / "clip.mp4", "--fov", "65", "--output", video]
     printed = subprocess.check_output([*command, "--targets", demo / "targets.yaml"], text=True)
-    assert [line.split("  face")[0].split()[2:] for line in printed.splitlines()] == [
+    assert [line.split("  face ")[0].split()[2:] for line in printed.splitlines()] == [
+        ["face_arrived"],
         [STARTED],
+        ["engaged"],
         [ENDED],
         ["object_look_started", "blue_ball"],
         ["object_picked", "blue_ball"],
         ["object_look_ended", "blue_ball"],
+        ["disengaged"],
+        ["face_left"],
     ]
     assert len(cli("analyze", video).lines) == 270

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from PIL import ImageDraw
-from rig import camera_info, degrees_between, image_message, vector
+from rig import LATER, camera_info, degrees_between, image_message, vector
 from scenes import crowd
 
 FRAME = 10**9 // 30
@@ -32,7 +32,7 @@ def test_eight_people_at_once(rig, heads):
 @pytest.mark.parametrize(("speed", "behind"), [(3, 150), (6, 180), (14, 170), (-5, 130)])
 def test_ids_survive_a_crossing(rig, heads, speed, behind):
     for front, back in [heads[:2], heads[4:6]]:
-        rig.stamp += 9 * 10**9
+        rig.stamp += LATER
         seen = []
         for way in range(-150, 150 + 12 * abs(speed), abs(speed)):
             x = 320 + np.sign(speed) * min(way, 220)
@@ -88,7 +88,8 @@ def test_a_mask_leaves_the_ray_and_covered_eyes_take_it(rig, heads):
 
 def test_people_seen_from_behind_get_no_look_and_distances_are_within_a_tenth(cli, shared):
     lines = cli("analyze", shared / "data/clips/backs_and_empty_room.mp4").lines
-    assert not any(line["events"] for line in lines)
+    kinds = {event["kind"] for line in lines for event in line["events"]}
+    assert kinds <= {"face_arrived", "face_left"}
     assert (
         sum(bool(face["direction"]) for line in lines for face in line["faces"]) <= len(lines) / 50
     )

@@ -6,13 +6,15 @@ import stat
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from action_msgs.msg import GoalInfo, GoalStatus, GoalStatusArray
 from action_msgs.srv import CancelGoal
 from builtin_interfaces.msg import Duration
 from geometry_msgs.msg import Point, Vector3
+from PIL import Image as Picture
 from prap_gaze.action import Calibrate, WaitForPick
-from prap_gaze.msg import AttentionArray, TargetArray, TargetProbability
+from prap_gaze.msg import AttentionArray, Target, TargetArray, TargetProbability
 from prap_gaze.srv import ManageCalibration, ResolveTarget
 from rig import FRAME_ID, LATCHED, PATIENT, ROOT, Goal, Rig, image_message, stop
 from scenes import ball, link, stamp
@@ -104,7 +106,7 @@ def test_a_look_at_a_part_of_the_body_is_a_look_at_the_robot(images):
 
 
 def test_probabilities_and_markers_from_detections(images):
-    with Rig(PATIENT) as rig:
+    with Rig(PATIENT, "detections.timeout:=0") as rig:
         attention = rig.collect(AttentionArray, "gaze/attention")
         markers = rig.collect(MarkerArray, "gaze/markers")
         cups = Detection3DArray(detections=[Detection3D(), Detection3D()])
@@ -123,10 +125,60 @@ def test_probabilities_and_markers_from_detections(images):
         assert chances[0] > 0.55 and chances[1] == 0
         assert sum(chances) + face.robot_probability + face.nothing_probability == pytest.approx(1)
         drawn = markers[-1].markers
-        assert drawn[0].action == Marker.DELETEALL
+        assert (drawn[0].action, drawn[0].ns) == (Marker.DELETEALL, "")
         assert {marker.ns for marker in drawn[1:]} == {"targets", "robot", "names", "rays", "cones"}
         unseen, seen = (marker.color for marker in drawn if marker.type == Marker.CUBE)
         assert seen.g > unseen.g and seen.r < unseen.r
+
+        cups.detections.reverse()
+        rig.send("gaze/detections", cups)
+        assert rig.show(images["blue_ball"], 3).faces[0].target == "cup_2"
+        assert rig.set_parameter("detections.timeout", 0.2).successful
+        rig.send("gaze/detections", cups)
+        rig.wait(lambda: rig.show(images["blue_ball"]) and not attention[-1].faces[0].targets)
+
+
+def test_a_table_gets_the_gaze_point_in_the_output_frame_and_blocks_no_pick(images):
+    with Rig(PATIENT, "output_frame:=base") as rig:
+        markers = rig.collect(MarkerArray, "gaze/markers")
+        turned = link("base", FRAME_ID, turn=math.pi / 2, x=1.0)
+        rig.send("/tf_static", TFMessage(transforms=[turned]))
+        table = Target(name="table", size=Vector3(x=1.0, y=0.02, z=1.0), surface=True)
+        table.pose.pose.position = Point(y=BLUE.y + 0.01, z=0.4)
+        rig.send("gaze/targets", TargetArray(targets=[table, ball("blue", BLUE)]))
+        [face] = rig.show(images["blue_ball"], 12).faces
+        assert rig.kinds(2)[1] == "object_picked" and rig.events[1].target == "blue"
+        point = face.gaze_point
+        assert point.surface == "table" and face.eyes in (face.EYES_OPEN, face.EYES_LOWERED)
+        assert xyz(point.position) == pytest.approx([1 + BLUE.z, BLUE.y, -BLUE.x], abs=0.07)
+        covariance = np.reshape(point.covariance, (3, 3))
+        # Flat in the table, and longest along the ray, which runs mostly along the base's x.
+        assert np.allclose(covariance[1], 0) and covariance[0, 0] > covariance[2, 2] > 1e-4
+        assert {"surfaces", "gaze_points"} <= {marker.ns for marker in markers[-1].markers}
+        assert rig.show(images["robot"], 3).faces[0].gaze_point.surface == ""
+
+
+def test_a_stamped_target_stays_put_with_default_parameters(rig, images):
+    def drive(x):
+        rig.send("/tf", TFMessage(transforms=[link("odom", FRAME_ID, rig.stamp + 10**8, x=x)]))
+        return rig.show(images["blue_ball"], 12).faces[0].target
+
+    assert drive(0.0) == ""
+    rig.send("gaze/targets", TargetArray(targets=[ball("put", BLUE, "odom", rig.stamp)]))
+    assert [drive(x) for x in (0.0, 2.0, 0.0)] == ["put", "", "put"]
+
+
+def test_a_pick_that_does_not_come_says_why_and_a_look_beside_means_none(images):
+    with Rig(PATIENT, BALLS) as rig:
+        goal = wait_for_pick(rig)
+        empty = image_message(Picture.new("L", (640, 480)))
+        for image, reason in [(empty, "no face"), (images["away"], "gaze on no target")]:
+            rig.show(image, 12)
+            rig.wait(
+                lambda reason=reason: goal.feedback and goal.feedback[-1].feedback.reason == reason
+            )
+        answer = rig.call(ResolveTarget, "gaze/resolve_target")
+        assert answer.outcome == answer.NONE_OF_THESE and answer.none_probability > 0.95
 
 
 def test_which_one_fuses_the_gaze_of_that_moment_with_words_and_pointing(images):
@@ -176,6 +228,7 @@ def test_waiting_for_a_pick(images):
         statuses = rig.collect(GoalStatusArray, "gaze/wait_for_pick/_action/status", LATCHED)
         other_object = wait_for_pick(rig, targets=["red_ball"])
         other_face = wait_for_pick(rig, face_id="nobody")
+        unanswered = wait_for_pick(rig, targets=["red_ball"])
         goal = wait_for_pick(rig, targets=["red_ball", "blue_ball"])
         result = goal.result(images["blue_ball"])
         assert (result.outcome, result.target) == (result.PICKED, "blue_ball")
@@ -191,25 +244,28 @@ def test_waiting_for_a_pick(images):
             "cake" in wait_for_pick(rig, targets=["cake"]).result(images["away"], aborted).message
         )
         brief = wait_for_pick(rig, timeout=Duration(nanosec=3 * 10**8))
-        assert brief.result(status=aborted).outcome == result.TIMED_OUT
+        late = brief.result(status=aborted)
+        assert late.outcome == result.TIMED_OUT and late.reason in late.message
         give_twins(rig)
         result = wait_for_pick(rig, end_if_ambiguous=True).result(images["blue_ball"], aborted)
         assert (result.outcome, sorted(result.candidates)) == (result.AMBIGUOUS, ["a", "b"])
 
+        assert "is not known" in other_face.result(status=aborted).message
         other_object.handle.cancel_goal_async()
         assert other_object.result(status=GoalStatus.STATUS_CANCELED).outcome == result.CANCELED
         rig.wait(lambda: statuses[-1].status_list[0].status == GoalStatus.STATUS_CANCELED)
         rig.process.send_signal(signal.SIGINT)
-        assert other_face.result(status=aborted).message == "the node stops"
+        assert unanswered.result(status=aborted).message == "the node stops"
 
 
-def test_the_65th_goal_is_rejected_until_one_ends(rig):
-    goals = [wait_for_pick(rig) for _ in range(65)]
-    assert [goal.handle.accepted for goal in goals] == [True] * 64 + [False]
-    assert Goal(rig, Calibrate, "gaze/calibrate").handle.accepted
-    goals[0].handle.cancel_goal_async()
-    goals[0].result(status=GoalStatus.STATUS_CANCELED)
-    assert [wait_for_pick(rig).handle.accepted for _ in range(2)] == [True, False]
+def test_goals_that_nobody_ends_lock_no_planner_out(images):
+    with Rig(PATIENT, BALLS) as rig:
+        left = [wait_for_pick(rig, targets=["red_ball"]) for _ in range(128)]
+        assert not any(goal.ended.done() for goal in left)
+        goal = wait_for_pick(rig)
+        assert "the oldest" in left[0].result(status=GoalStatus.STATUS_ABORTED).message
+        assert goal.result(images["blue_ball"]).target == "blue_ball"
+        assert "too many goals" in rig.log() and not left[1].ended.done()
 
 
 def test_goals_are_canceled_up_to_a_time_or_all_at_once(rig):
@@ -263,6 +319,11 @@ def test_calibrating_saving_and_loading(images, tmp_path):
         assert 3.5 < math.degrees(lowered - plain) < 5.2 and sigma < 0.8 * plain_sigma
         assert not folder.exists()
 
+        span = {"start": stamp(rig.stamp - 4 * 10**8), "end": stamp(rig.stamp)}
+        rig.show(images["away"], 10)
+        assert Goal(rig, Calibrate, "gaze/calibrate", target="spot", **span).result().looks == 3
+        lowered, _ = seen()
+
         name = "Zoë: 1"
         assert manage("save", name=name).success
         assert stat.S_IMODE((folder / f"{name}.yaml").stat().st_mode) == 0o600
@@ -284,8 +345,8 @@ def test_the_examples(images, tmp_path):
                 return subprocess.Popen(command, stdout=output), (tmp_path / name).read_text
 
         def look_at_the_robot():
-            rig.show(images["away"], 6)
-            return f"Hello, {rig.show(images['robot'], 6).faces[0].id}!\n"
+            rig.show(images["away"], 65)
+            return f"Hello, {rig.show(images['robot'], 10).faces[0].id}!\n"
 
         greeter, greetings = start("greet.py")
         server, offer = start("hand_over.py", "red_ball", "blue_ball")

@@ -32,6 +32,8 @@ const SURE_DETECTION: f32 = 1.3;
 /// In a video, a face that the landmark model doubts is published once it has lasted this
 /// many seconds. Plants and hands pass for faces only for a moment.
 const CONFIRMATION: f64 = 0.35;
+/// A frame counts for at most this many seconds in view: a longer gap is a stalled camera.
+const LONGEST_FRAME: f64 = 0.5;
 /// Views nearer to each other than this, in face widths, show the same face.
 const SAME_FACE: f64 = 0.4;
 
@@ -200,8 +202,9 @@ impl FaceTracker {
         for (matched, fit) in matches.into_iter().zip(found) {
             let before = matched.map(|index| &self.identities.tracks[index]);
             let followed = before.filter(|track| Some(track.last_seen) == self.previous);
-            let (elapsed, speed) = followed
-                .map_or((0.0, 0.0), |track| (time - track.last_seen, track.speed_to(&fit, time)));
+            let (elapsed, speed) = followed.map_or((0.0, 0.0), |track| {
+                ((time - track.last_seen).min(LONGEST_FRAME), track.speed_to(&fit, time))
+            });
             let track = self.identities.update(matched, &fit, time);
             track.time_in_view += elapsed;
             track.is_confirmed |=

@@ -31,12 +31,18 @@ pub fn openvino_library() -> Result<PathBuf> {
 fn installed(relative: &str) -> Result<PathBuf> {
     let prefix = match std::env::var_os(PREFIX_VARIABLE) {
         Some(prefix) => prefix.into(),
-        // Executables are in PREFIX/lib/prap_gaze.
-        None => std::env::current_exe()?
-            .ancestors()
-            .nth(3)
-            .context("the executable is not inside an install prefix")?
-            .to_owned(),
+        None => {
+            // Executables are in PREFIX/lib/prap_gaze. After `colcon build --symlink-install` they
+            // are links into the build folder, and only the path that they were started by shows that.
+            let started_by =
+                std::env::args_os().next().and_then(|path| std::path::absolute(path).ok());
+            let prefixes = started_by.into_iter().chain([std::env::current_exe()?]);
+            let mut prefixes =
+                prefixes.filter_map(|path| Some(path.ancestors().nth(3)?.to_owned()));
+            prefixes.find(|prefix| prefix.join("share/prap_gaze").is_dir()).with_context(|| {
+                format!("the package is not installed: install it with colcon, or set {PREFIX_VARIABLE} to where it is")
+            })?
+        }
     };
     let path = prefix.join(relative);
     ensure!(

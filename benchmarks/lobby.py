@@ -93,7 +93,7 @@ def ids(lines: Iterable[Row]) -> set[str]:
 def strangers(lobby: Lobby) -> tuple[int, int, int]:
     """One person after another in the same spot, 1 s apart.
 
-    Returns how many got the id of the one before, how many that of anybody earlier, and of how many.
+    Returns how many got the id of the one before, how many any earlier id, and of how many.
     """
 
     def queue(seed: int) -> Iterator[Picture.Image]:
@@ -111,7 +111,7 @@ def strangers(lobby: Lobby) -> tuple[int, int, int]:
 
 
 def returns(lobby: Lobby) -> tuple[int, int]:
-    """How many keep their id who come back after 1 to 9 s, elsewhere and smiling; and of how many."""
+    """Who comes back after 1 to 9 s, elsewhere and smiling: how many keep their id, of how many."""
 
     def visit(index: int, person: str) -> Iterator[Picture.Image]:
         yield from [placed(lobby.room, [lobby.head(person, -0.2, 1.2)])] * 3

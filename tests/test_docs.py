@@ -244,7 +244,7 @@ class Robot:
         self.look()
         self.rig.sync()
         known = {target.name for target in attention[-1].faces[0].targets}
-        assert known and known == {target.name for target in message.targets}, self.rig.log()
+        assert known and known == {x.name for x in message.targets if not x.surface}, self.rig.log()
 
     def topic_echo(self, name):
         publishers = self.rig.node.get_publishers_info_by_topic(

@@ -44,4 +44,4 @@ def test_eyes_that_scan_with_real_noise_pick_nothing(people, rate, tmp_path):
 def test_unasked_looks_take_a_fifth_off_the_error(shared, tmp_path):
     columbia = calibration.columbia_people(shared / "data", "test", build_cache())
     errors = unasked_looks.on_columbia(columbia, False, tmp_path)
-    assert errors.after_deg <= 0.8 * errors.before_deg and 0.85 <= errors.inside <= 0.96
+    assert errors.published <= 0.8 * errors.measured and 0.85 <= errors.covered <= 0.96

@@ -15,8 +15,11 @@
   <depend>builtin_interfaces</depend>
   <depend>diagnostic_msgs</depend>
   <depend>geometry_msgs</depend>
+  <!-- It brings the FFmpeg libraries that are used: avformat, avcodec and avfilter. -->
+  <depend>libavdevice-dev</depend>
   <depend>libhdf5-dev</depend>
   <depend>libopencv-dev</depend>
+  <depend>libsqlite3-dev</depend>
   <depend>rcl</depend>
   <depend>rcl_action</depend>
   <depend>rcl_interfaces</depend>

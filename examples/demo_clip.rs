@@ -76,7 +76,7 @@ fn main() -> Result<()> {
         }
         writer.write(&Frame::from_bgr(picture)?)?;
     }
-    Ok(())
+    writer.finish()
 }
 
 /// Ever smaller and brighter discs, toward the light.

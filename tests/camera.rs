@@ -1,7 +1,10 @@
 //! Lenses, virtual views and pixel encodings.
 
+mod calibration_files;
+
 use std::sync::Arc;
 
+use calibration_files::{KALIBR, OPENCV_XML, OPENCV_YAML, OST, ROS_YAML, camera_from};
 use nalgebra::{Point2, Vector3};
 use opencv::core::{Mat, Rect, Vec3b};
 use opencv::prelude::*;
@@ -73,6 +76,64 @@ fn a_calibration_scales_with_the_image_but_not_to_another_shape() {
     assert!((halved - Point2::new(50.0, 25.0)).norm() < 0.01);
     assert!(camera.scaled_to([1280, 720]).is_err());
     assert!(Camera::new([640, 480], &[0.0; 9], "", &[]).is_err());
+}
+
+#[test]
+fn a_fisheye_is_the_same_in_each_drivers_order_of_coefficients() {
+    let fisheye = |d: &[f64]| Camera::new([640, 480], &K, "equidistant", d);
+    let plain = fisheye(&[0.1, 0.2, 0.3, 0.4]).unwrap();
+    assert_eq!(fisheye(&[0.1, 0.2, 0.0, 0.0, 0.3, 0.4, 0.0, 0.0]).unwrap(), plain);
+    assert_eq!(fisheye(&[0.1, 0.2, 0.3, 0.4, 0.0, 0.0, 0.0, 0.0]).unwrap(), plain);
+    assert!(fisheye(&[0.1, 0.2, 0.3, 0.4, 0.5, 0.0, 0.0, 0.0]).is_err());
+}
+
+#[test]
+fn skew_moves_a_pixel_as_the_camera_matrix_says() {
+    let mut skewed = K;
+    skewed[1] = 20.0;
+    let (camera, point) =
+        (Camera::new([640, 480], &skewed, "", &[]).unwrap(), Vector3::new(0.1, 0.5, 1.0));
+    let pixels = camera.project(&[point]).unwrap();
+    assert!((pixels[0] - Point2::new(364.0, 462.5)).norm() < 1e-9);
+    assert!(camera.rays(&pixels).unwrap()[0].angle(&point) < 1e-6);
+}
+
+#[test]
+fn each_calibration_format_gives_the_same_camera() {
+    let [plumb_bob, _, fisheye] = cameras();
+    let flag_off = OPENCV_YAML.replace("fisheye_model: 1", "fisheye_model: 0");
+    let four = Camera::new([640, 480], &K, "", &[-0.04, -0.004, 0.004, -0.002]).unwrap();
+    for (text, expected) in [
+        (ROS_YAML, &plumb_bob),
+        (&ROS_YAML.replace("distortion_coefficients", "distCoeffs"), &plumb_bob),
+        (&OST.replace('\n', "\r\n"), &plumb_bob),
+        (OPENCV_YAML, &fisheye),
+        (&flag_off, &four),
+        (OPENCV_XML, &fisheye),
+        (&OPENCV_XML.replace("camera_matrix", "Camera_Matrix"), &fisheye),
+        (KALIBR, &fisheye),
+        (&KALIBR.replace("equidistant", "radtan"), &four),
+    ] {
+        assert_eq!(&camera_from(text.as_bytes()).unwrap(), expected, "{text}");
+    }
+}
+
+#[test]
+fn a_calibration_that_is_unclear_or_of_another_model_is_refused() {
+    for (text, cause) in [
+        (KALIBR.replace("pinhole", "omni"), "\"omni\" is not one of"),
+        (KALIBR.replace("equidistant", "fov"), "\"fov\" is not one of"),
+        (KALIBR.to_owned() + &KALIBR.replace("cam0", "cam1"), "cam0, cam1"),
+        (OST.repeat(2), "two cameras"),
+        (OST.replace("0.0005 0.0", "0.0005"), "ost.yaml"),
+        (format!("{ROS_YAML}fisheye_model: 1"), "disagree"),
+        (format!("{OPENCV_YAML}xi: 1.2"), "omnidirectional"),
+        ("<launch><node/></launch>".into(), "no camera_matrix"),
+        ("500 0 320\n0 500 240".into(), "no keys"),
+    ] {
+        let error = format!("{:#}", camera_from(text.as_bytes()).unwrap_err());
+        assert!(error.contains(cause) && error.contains("Kalibr"), "{error}");
+    }
 }
 
 #[test]

@@ -1,16 +1,22 @@
 //! Seeded fuzzing of the readers: whatever the bytes, they give a usable value or an error.
 //! `FUZZ_ROUNDS=100` makes each run a hundred times as long.
 
+mod calibration_files;
+
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
+use calibration_files::{KALIBR, OPENCV_XML, OPENCV_YAML, OST, ROS_YAML, camera_from};
 use nalgebra::{Point2, Vector3};
 use opencv::core::{CV_8UC3, Mat, Scalar};
 use opencv::prelude::*;
 use prap_gaze::camera::encoding::RawImage;
-use prap_gaze::camera::{Camera, CameraInfo, DepthImage, Frame, Tone};
+use prap_gaze::camera::{Camera, CameraInfo, DepthImage, Frame, Tone, compressed_depth};
 use prap_gaze::faces::{CameraImage, FaceTracker, SearchRange};
 use prap_gaze::geometry::View;
+use prap_gaze::io::bag::{BagMessage, BagReader, TargetTopics};
+use prap_gaze::io::video::{VideoReader, VideoWriter};
 use prap_gaze::network::torch::Model;
 use prap_gaze::network::{Description, Preset};
 use prap_gaze::pipeline::Perception;
@@ -83,6 +89,8 @@ fn image_messages() {
         "mono16",
         "yuyv",
         "nv21",
+        "nv24",
+        "16UC1",
         "nv1216",
         "bayer_rggb8",
         "bayer_gbrg16",
@@ -134,8 +142,7 @@ fn picture_files() {
 fn calibrations() {
     let mut perception = Perception::load(&Settings::default()).unwrap();
     let clip = concat!(env!("CARGO_MANIFEST_DIR"), "/demo/clip.mp4");
-    let (_, frame) =
-        prap_gaze::io::video::VideoReader::open(clip.as_ref()).unwrap().read().unwrap().unwrap();
+    let (_, frame) = VideoReader::open(clip.as_ref()).unwrap().read().unwrap().unwrap();
     fuzz(60, |random| {
         let mut info = CameraInfo {
             k: [500.0, 0.0, 320.0, 0.0, 500.0, 240.0, 0.0, 0.0, 1.0],
@@ -163,6 +170,104 @@ fn calibrations() {
                         .all(|x| x.is_finite()),
                     "{info:?}"
                 );
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn calibration_files() {
+    fuzz(2000, |random| {
+        let text = [ROS_YAML, OPENCV_YAML, OPENCV_XML, OST, KALIBR].choose(random).unwrap();
+        let camera = camera_from(&damaged(text.as_bytes(), usize::MAX, random))?;
+        assert!(camera.focal().is_finite() && camera.focal() > 0.0);
+        Ok(())
+    });
+}
+
+#[test]
+fn compressed_depth_messages() {
+    // After the transport's header: 4 x 2 pixels, of which one is zero and seven are valid.
+    let rvl: Vec<u8> = [0, 0, 0, 4, 2, 0x178f_c521, 0x2121_0000].map(u32::to_le_bytes).concat();
+    fuzz(3000, |random| {
+        let format = ["16UC1; compressedDepth rvl", "32FC1; compressedDepth rvl", "png"];
+        let image = compressed_depth::decode(
+            format.choose(random).unwrap(),
+            &damaged(&rvl, usize::MAX, random),
+        )?;
+        DepthImage::new(image.clone(), image.size).expect("decoded depth is whole");
+        Ok(())
+    });
+}
+
+#[test]
+fn video_files() {
+    let folder = tempfile::tempdir().unwrap();
+    let files = ["mp4", "mkv", "avi"].map(|extension| {
+        let path = folder.path().join("video").with_extension(extension);
+        let mut writer = VideoWriter::new(&path, 30.0).unwrap();
+        for shade in 0..15 {
+            let grey = Scalar::all(f64::from(shade * 15));
+            let image = Mat::new_rows_cols_with_default(25, 33, CV_8UC3, grey).unwrap();
+            writer.write(&Frame::from_bgr(image).unwrap()).unwrap();
+        }
+        writer.finish().unwrap();
+        (std::fs::read(&path).unwrap(), path)
+    });
+    fuzz(400, |random| {
+        let (whole, path) = files.choose(random).unwrap();
+        std::fs::write(path, damaged(whole, usize::MAX, random))?;
+        let (mut video, mut last) = (VideoReader::open(path)?, f64::MIN);
+        while let Some((time, frame)) = video.read()? {
+            assert!(time.is_finite() && time >= last);
+            assert_usable(&frame, random);
+            last = time;
+        }
+        Ok(())
+    });
+}
+
+/// Three grey images and a transform in rosbag2's tables, as they are or each compressed.
+fn write_bag(path: &Path, compressed: bool) -> Result<()> {
+    let (head, pose) = ((5, 0u32, "camera"), ([0.0; 3], [0.0, 0.0, 0.0, 1.0]));
+    let image = (head, 8u32, 8u32, "mono8", 0u8, 8u32, vec![90u8; 64]);
+    let image = cdr_encoding::to_vec::<_, byteorder::LittleEndian>(&image)?;
+    let tf = cdr_encoding::to_vec::<_, byteorder::LittleEndian>(&vec![(head, "hand", pose)])?;
+    let database = rusqlite::Connection::open(path)?;
+    database.execute_batch(
+        "PRAGMA page_size = 512;
+         CREATE TABLE topics(id INTEGER PRIMARY KEY, name TEXT, type TEXT);
+         CREATE TABLE messages(id INTEGER PRIMARY KEY, topic_id INTEGER, timestamp INTEGER, data BLOB);
+         INSERT INTO topics VALUES (1, '/image', 'sensor_msgs/msg/Image'),
+                                   (2, '/tf', 'tf2_msgs/msg/TFMessage');",
+    )?;
+    for (time, (topic, body)) in (0..).zip([(1, &image), (2, &tf), (1, &image), (1, &image)]) {
+        let data = [&[0, 1, 0, 0], body.as_slice()].concat();
+        let data = if compressed { zstd::encode_all(&data[..], 0)? } else { data };
+        database.execute("INSERT INTO messages VALUES (NULL, ?, ?, ?)", (topic, time, data))?;
+    }
+    Ok(())
+}
+
+#[test]
+fn recordings() {
+    let folder = tempfile::tempdir().unwrap();
+    let [plain, by_message] = [false, true].map(|compressed| {
+        let path = folder.path().join(compressed.to_string());
+        write_bag(&path, compressed).unwrap();
+        std::fs::read(path).unwrap()
+    });
+    let files = [zstd::encode_all(&plain[..], 0).unwrap(), plain, by_message];
+    let path = folder.path().join("damaged.db3");
+    fuzz(1000, |random| {
+        std::fs::write(&path, damaged(files.choose(random).unwrap(), usize::MAX, random))?;
+        let bag = BagReader::open(&path, None, None, TargetTopics::OfTheNode)?;
+        let messages = Vec::from_iter(bag.take(100));
+        assert!(messages.len() < 100, "the reading goes in a circle");
+        for message in messages {
+            if let BagMessage::Image(image) = message? {
+                assert_usable(&image.frame, random);
             }
         }
         Ok(())

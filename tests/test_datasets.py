@@ -78,7 +78,7 @@ def mpii_normalised(folder, looks):
     folder.mkdir()
     for number, theirs in enumerate(looks):
         with h5py.File(folder / f"p{number:02}.mat", "w", userblock_size=512) as file:
-            patches = np.float32([patch(look[0], 0.28, 448) for look in theirs])
+            patches = np.float32([patch(look[0], 0.14, 448) for look in theirs])
             file["Data/data"] = patches.transpose(0, 3, 1, 2)
             file["Data/label"] = [[*look[1:], *[0] * 14] for look in theirs]
     return folder

@@ -8,6 +8,14 @@ use opencv::prelude::*;
 /// BT.601's shares of red, green and blue, as in OpenCV's grey.
 const SHARES: [f32; 3] = [0.299, 0.587, 0.114];
 
+/// The pattern, such as `bayer_rggb`, of a `CompressedImage` that holds a mosaic. Its format reads
+/// `ORIGINAL; png compressed STORED`, where the stored encoding is left out if it is the original.
+pub fn pattern_in(format: &str) -> Option<&str> {
+    let (original, compression) = format.split_once(';').unwrap_or((format, ""));
+    let stored = compression.split_whitespace().nth(2).unwrap_or(original);
+    stored.starts_with("bayer_").then(|| stored.trim_end_matches(|c: char| c.is_ascii_digit()))
+}
+
 /// `red` is the column and row of the red pixel in each cell.
 pub fn grey(mosaic: &Mat, red: [usize; 2]) -> Result<Mat> {
     let (mut padded, mut grey) = (Mat::default(), mosaic.try_clone()?);

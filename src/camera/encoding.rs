@@ -6,6 +6,8 @@ use anyhow::{Result, bail, ensure};
 use opencv::imgproc as cv;
 
 pub const MAX_PIXELS: u64 = 64_000_000;
+/// One in so many samples of a 16-bit image may be a glint or a hot pixel, and is clipped to white.
+const SAMPLES_PER_GLINT: usize = 2000;
 
 /// A buffer that stays with whoever allocated it, such as the middleware.
 pub type Bytes = Arc<dyn AsRef<[u8]> + Send + Sync>;
@@ -39,6 +41,8 @@ pub(super) struct Layout {
 
 impl Layout {
     pub fn of(encoding: &str) -> Result<Self> {
+        // Infrared cameras send their grey under the name that depth has.
+        let encoding = if encoding == "16UC1" { "mono16" } else { encoding };
         let wide = encoding.ends_with("16");
         let family = encoding.strip_suffix(if wide { "16" } else { "8" }).unwrap_or(encoding);
         let (channels, cell, conversion) = match family {
@@ -103,14 +107,47 @@ impl RawImage {
     /// The top eight of the bits that are in use, since sensors fill only 10 or 12 of the 16.
     pub(super) fn narrowed(&self, row_samples: usize, rows: usize) -> Vec<u8> {
         let lines = || self.bytes().chunks(self.step as usize).take(rows);
-        let samples = |line| <[u8]>::chunks_exact(line, 2).take(row_samples);
-        let mut used = 0;
-        lines().for_each(|line| used = samples(line).fold(used, |all, s| all | self.read_u16(s)));
-        let shift = 8u32.saturating_sub(used.leading_zeros());
+        let samples = |line| {
+            <[u8]>::chunks_exact(line, 2).take(row_samples).map(|sample| self.read_u16(sample))
+        };
+        // Every third row is enough, and meets all colours of a Bayer pattern.
+        let shift = bits_in_use(lines().step_by(3).flat_map(samples)).saturating_sub(8);
         let mut narrow = Vec::with_capacity(row_samples * rows);
         for line in lines() {
-            narrow.extend(samples(line).map(|sample| (self.read_u16(sample) >> shift) as u8));
+            narrow.extend(samples(line).map(|sample| (sample >> shift).min(255) as u8));
         }
         narrow
     }
+
+    /// NV24 has a plane of brightness, and then one with U and V for every pixel. OpenCV cannot
+    /// convert it, so each pair of pixels gets the mean of its colours.
+    pub(super) fn nv24_as_yuyv(&self) -> Result<Self> {
+        let [width, height] = self.size.map(|side| side as usize);
+        // Some drivers count all three samples of a pixel in `step`, and some only its brightness.
+        let step = if self.step as usize >= 3 * width { self.step / 3 } else { self.step };
+        Self { step, ..self.clone() }.check_buffer(1, 3 * height)?;
+        ensure!(width % 2 == 0, "nv24 with an odd width, {width}, is not read");
+        let step = step as usize;
+        let (brightness, colour) = self.bytes().split_at(step * height);
+        let mut yuyv = Vec::with_capacity(2 * width * height);
+        for (brightness, colour) in brightness.chunks(step).zip(colour.chunks(2 * step)) {
+            let pairs = brightness[..width].chunks(2).zip(colour.chunks(4));
+            yuyv.extend(
+                pairs
+                    .flat_map(|(y, uv)| [y[0], uv[0].midpoint(uv[2]), y[1], uv[1].midpoint(uv[3])]),
+            );
+        }
+        let (encoding, step) = ("yuyv".into(), 2 * self.size[0]);
+        Ok(Self { encoding, step, data: Arc::new(yuyv), ..*self })
+    }
+}
+
+/// How many bits hold all samples but the glints, and those that a driver marks as saturated.
+fn bits_in_use(samples: impl Iterator<Item = u16>) -> usize {
+    let mut count_by_bits = [0; 17];
+    for sample in samples.filter(|sample| *sample != u16::MAX) {
+        count_by_bits[16 - sample.leading_zeros() as usize] += 1;
+    }
+    let glints = count_by_bits.iter().sum::<usize>() / SAMPLES_PER_GLINT;
+    (0..16).find(|bits| count_by_bits[bits + 1..].iter().sum::<usize>() <= glints).unwrap_or(16)
 }

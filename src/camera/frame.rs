@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use opencv::boxed_ref::BoxedRef;
-use opencv::core::{CV_8U, CV_8UC3, CV_16UC3, CV_MAKETYPE, Mat, Rect, ToInputArray, Vector};
+use opencv::core::{
+    CV_8U, CV_8UC3, CV_16U, CV_16UC3, CV_MAKETYPE, Mat, Rect, ToInputArray, Vector,
+};
 use opencv::prelude::*;
 use opencv::{imgcodecs, imgproc};
 
-use super::bayer;
 use super::encoding::{Bytes, Layout, RawImage, check_size};
+use super::{bayer, picture_file};
 
 /// A non-empty image with 8 bits a sample, whose buffer is known to be whole.
 #[derive(Clone)]
@@ -36,9 +38,12 @@ impl AsRef<[u8]> for Decoded {
 }
 
 impl Frame {
-    /// Shares the image's buffer, unless its samples have 16 bits.
+    /// Shares the image's buffer, unless its samples have 16 bits or it is NV24.
     pub fn new(image: &RawImage) -> Result<Self> {
         check_size(image.size.map(u64::from))?;
+        if image.encoding == "nv24" {
+            return Self::new(&image.nv24_as_yuyv()?);
+        }
         let (encoding, size) = (&image.encoding, image.size.map(|side| side as usize));
         let (layout, [width, height]) = (Layout::of(encoding)?, size);
         let bayer = layout.red.is_some();
@@ -57,47 +62,44 @@ impl Frame {
     }
 
     pub fn from_bgr(image: Mat) -> Result<Self> {
-        let (encoding, pixel_bytes) = match image.typ() {
-            CV_8UC3 => ("bgr8", 3),
-            CV_16UC3 => ("bgr16", 6),
-            _ => bail!("the image is not BGR of 8 or 16 bits"),
+        ensure!([CV_8UC3, CV_16UC3].contains(&image.typ()), "the image is not BGR of 8 or 16 bits");
+        Self::from_mat(image, "bgr")
+    }
+
+    /// `family` is an encoding without its number of bits, such as `bayer_rggb`.
+    fn from_mat(image: Mat, family: &str) -> Result<Self> {
+        let bits = match image.depth() {
+            CV_8U => 8,
+            CV_16U => 16,
+            _ => bail!("the image's samples have neither 8 nor 16 bits"),
         };
         let size = [image.cols() as u32, image.rows() as u32];
-        let data = Arc::new(Decoded(image));
         Self::new(&RawImage {
-            encoding: encoding.into(),
+            encoding: format!("{family}{bits}"),
             size,
-            step: pixel_bytes * size[0],
+            step: image.elem_size()? as u32 * size[0],
             big_endian: cfg!(target_endian = "big"),
-            data,
+            data: Arc::new(Decoded(image)),
         })
     }
 
     /// From the bytes of a JPEG, PNG or other picture file, turned as its EXIF data says.
     pub fn decode(bytes: &[u8]) -> Result<Self> {
-        Self::decode_with(bytes, 0)
+        let flags = imgcodecs::IMREAD_COLOR | imgcodecs::IMREAD_ANYDEPTH;
+        Self::from_bgr(picture_file::decode(bytes, flags)?)
     }
 
-    /// The same for a camera's image, whose calibration is of the pixels as they are stored.
-    pub fn decode_unturned(bytes: &[u8]) -> Result<Self> {
-        Self::decode_with(bytes, imgcodecs::IMREAD_IGNORE_ORIENTATION)
-    }
-
-    fn decode_with(bytes: &[u8], flags: i32) -> Result<Self> {
-        // From the header, because a few kilobytes can unpack to gigabytes.
-        let stated =
-            imagesize::blob_size(bytes).context("the data is not a picture in a known format")?;
-        check_size([stated.width as u64, stated.height as u64])?;
-        ensure!(!is_cut_jpeg(bytes), "the picture is cut short");
-        let image = imgcodecs::imdecode(
-            &Mat::from_slice(bytes)?,
-            flags | imgcodecs::IMREAD_COLOR | imgcodecs::IMREAD_ANYDEPTH,
-        )?;
-        ensure!(
-            !image.empty(),
-            "the picture is damaged, or not a JPEG, PNG, BMP, TIFF, WebP or PNM"
-        );
-        Self::from_bgr(image)
+    /// From the `format` and `data` of a `CompressedImage`. It is never turned, because the
+    /// camera's calibration is of the pixels as they are stored.
+    pub fn from_compressed(format: &str, bytes: &[u8]) -> Result<Self> {
+        use imgcodecs::{IMREAD_ANYCOLOR, IMREAD_ANYDEPTH, IMREAD_IGNORE_ORIENTATION};
+        let flags = IMREAD_ANYCOLOR | IMREAD_ANYDEPTH | IMREAD_IGNORE_ORIENTATION;
+        let image = picture_file::decode(bytes, flags)?;
+        let family = match image.channels() {
+            1 => bayer::pattern_in(format).unwrap_or("mono"),
+            _ => "bgr",
+        };
+        Self::from_mat(image, family)
     }
 
     pub fn read(path: &Path) -> Result<Self> {
@@ -109,15 +111,16 @@ impl Frame {
     pub fn write(&self, path: &Path) -> Result<()> {
         let write = || -> Result<()> {
             let extension = path.extension().context("the name has no extension")?;
-            let mut bytes = Vector::new();
-            imgcodecs::imencode_def(
-                &format!(".{}", extension.display()),
-                &self.to_bgr()?,
-                &mut bytes,
-            )?;
-            Ok(std::fs::write(path, bytes)?)
+            Ok(std::fs::write(path, self.encode(&extension.to_string_lossy())?)?)
         };
         write().with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    /// The bytes of a picture file with this extension.
+    pub fn encode(&self, extension: &str) -> Result<Vec<u8>> {
+        let mut bytes = Vector::new();
+        imgcodecs::imencode_def(&format!(".{extension}"), &self.to_bgr()?, &mut bytes)?;
+        Ok(bytes.into())
     }
 
     pub fn size(&self) -> [u32; 2] {
@@ -220,20 +223,6 @@ impl Frame {
         }
         Ok(Mat::from_slice(&bytes)?.reshape(channels as i32, rows)?.try_clone()?)
     }
-}
-
-/// OpenCV 4.6 fills in what is missing and says nothing. Phones add a thumbnail with an end mark of
-/// its own before the pixels, and other things after them.
-fn is_cut_jpeg(bytes: &[u8]) -> bool {
-    const START_OF_SCAN: u8 = 0xda;
-    let Some(mut rest) = bytes.strip_prefix(&[0xff, 0xd8]) else { return false };
-    while let [0xff, marker, high, low, ..] = *rest
-        && marker != START_OF_SCAN
-        && marker != 0xff
-    {
-        rest = rest.get(2 + usize::from(u16::from_be_bytes([high, low]))..).unwrap_or_default();
-    }
-    !rest.windows(2).rev().any(|pair| pair == [0xff, 0xd9])
 }
 
 fn converted(pixels: &impl ToInputArray, conversion: i32) -> Result<Mat> {

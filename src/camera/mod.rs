@@ -3,10 +3,12 @@
 mod bayer;
 mod calibration_file;
 mod capture;
+pub mod compressed_depth;
 mod depth;
 pub mod encoding;
 mod frame;
 pub mod info;
+mod picture_file;
 
 use anyhow::{Result, bail, ensure};
 use nalgebra::{Point2, Vector3};
@@ -23,6 +25,8 @@ pub struct Camera {
     size: [u32; 2],
     focal: [f64; 2],
     centre: [f64; 2],
+    /// Pixels to the right for each pixel below the centre: K's skew over its vertical focal length.
+    shear: f64,
     lens: Lens,
 }
 
@@ -69,11 +73,18 @@ impl Lens {
                 Self::Polynomial(padded)
             }
             ("equidistant" | "fisheye", []) => Self::Fisheye(vec![0.0; 4]),
-            ("equidistant" | "fisheye", [a, b, c, d] | [a, b, c, d, 0.0]) => {
-                Self::Fisheye(vec![*a, *b, *c, *d])
+            ("equidistant" | "fisheye", [k1, k2, k3, k4, padding @ ..])
+                if padding.iter().all(|zero| *zero == 0.0) =>
+            {
+                Self::Fisheye(vec![*k1, *k2, *k3, *k4])
+            }
+            // Orbbec's driver keeps the order of rational_polynomial: k1, k2, p1, p2, k3 to k6.
+            ("equidistant", [k1, k2, 0.0, 0.0, k3, k4, 0.0, 0.0]) => {
+                Self::Fisheye(vec![*k1, *k2, *k3, *k4])
             }
             _ => bail!(
-                "distortion model {model:?} with {} coefficients is not known",
+                "distortion model {model:?} with {} coefficients is not plumb_bob, \
+                 rational_polynomial, or equidistant with 4",
                 coefficients.len()
             ),
         })
@@ -88,7 +99,7 @@ fn same_shape(a: [u32; 2], b: [u32; 2]) -> bool {
 impl Camera {
     /// From the fields of a ROS calibration; `matrix` is K, row by row.
     pub fn new(size: [u32; 2], matrix: &[f64], model: &str, distortion: &[f64]) -> Result<Self> {
-        let &[fx, _, cx, _, fy, cy, _, _, _] = matrix else {
+        let &[fx, skew, cx, _, fy, cy, _, _, _] = matrix else {
             bail!("the camera matrix has {} numbers, not 9", matrix.len());
         };
         ensure!(
@@ -106,8 +117,9 @@ impl Camera {
             cx.abs().max(cy.abs()) < 10.0 * side,
             "the principal point is far outside the image"
         );
+        ensure!(skew.abs() < fy, "the camera matrix has a skew of over 45°");
         let lens = Lens::new(model, distortion)?;
-        Ok(Self { size, focal: [fx, fy], centre: [cx, cy], lens })
+        Ok(Self { size, focal: [fx, fy], centre: [cx, cy], shear: skew / fy, lens })
     }
 
     /// An ideal camera with this horizontal field of view.
@@ -117,6 +129,7 @@ impl Camera {
             size,
             focal: [focal; 2],
             centre: size.map(|side| (f64::from(side) - 1.0) / 2.0),
+            shear: 0.0,
             lens: Lens::Polynomial(vec![0.0; 4]),
         }
     }
@@ -131,7 +144,12 @@ impl Camera {
             size[0],
             size[1]
         );
-        Ok(self.stretched(size, [0, 1].map(|i| f64::from(size[i]) / f64::from(self.size[i]))))
+        Ok(self.stretched_to(size))
+    }
+
+    /// The same camera for images that were stretched to `size`, whatever its shape.
+    pub fn stretched_to(&self, size: [u32; 2]) -> Self {
+        self.stretched(size, [0, 1].map(|i| f64::from(size[i]) / f64::from(self.size[i])))
     }
 
     /// The same camera with so many pixels joined into one, along x and y.
@@ -147,6 +165,7 @@ impl Camera {
             size,
             focal: [0, 1].map(|i| self.focal[i] * scale[i]),
             centre: [0, 1].map(|i| (self.centre[i] + 0.5) * scale[i] - 0.5),
+            shear: self.shear * scale[0] / scale[1],
             lens: self.lens.clone(),
         }
     }
@@ -195,12 +214,13 @@ impl Camera {
                 )?
             }
         }
-        Ok(pixels.as_slice().iter().map(|p| Point2::new(p.x, p.y)).collect())
+        Ok(pixels.as_slice().iter().map(|p| Point2::new(p.x + self.skew_at(p.y), p.y)).collect())
     }
 
     /// The unit vectors along which these pixels look.
     pub fn rays(&self, pixels: &[Point2<f64>]) -> Result<Vec<Vector3<f64>>> {
-        let pixels: Vector<Point2d> = pixels.iter().map(|p| Point2d::new(p.x, p.y)).collect();
+        let pixels: Vector<Point2d> =
+            pixels.iter().map(|p| Point2d::new(p.x - self.skew_at(p.y), p.y)).collect();
         let (matrix, none) = (self.matrix()?, no_array());
         let mut ideal = Vector::<Point2d>::new();
         match &self.lens {
@@ -220,6 +240,11 @@ impl Camera {
             )?,
         }
         Ok(ideal.iter().map(|p| Vector3::new(p.x, p.y, 1.0).normalize()).collect())
+    }
+
+    /// How far the skew moves this row to the right. OpenCV's functions leave it out.
+    fn skew_at(&self, row: f64) -> f64 {
+        self.shear * (row - self.centre[1])
     }
 
     fn matrix(&self) -> Result<Mat> {

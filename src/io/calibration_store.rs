@@ -1,6 +1,6 @@
 //! Calibrations on disk, each under the name that its caller gave.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -30,7 +30,7 @@ impl CalibrationStore {
     pub fn new(settings: &Settings) -> Result<Self> {
         let folder = match settings.calibration_dir.as_str() {
             "" => ros_home().join("prap_gaze/calibrations"),
-            folder => folder.into(),
+            folder => with_home(folder.as_ref()),
         };
         let weights = settings.weights()?;
         let bytes = std::fs::read(&weights)
@@ -64,7 +64,8 @@ impl CalibrationStore {
         std::fs::remove_file(&path).with_context(|| format!("cannot delete {}", path.display()))
     }
 
-    fn path(&self, name: &str) -> Result<PathBuf> {
+    /// The file that a calibration of this name is kept in.
+    pub fn path(&self, name: &str) -> Result<PathBuf> {
         ensure!(
             (1..=LONGEST_NAME).contains(&name.len()) && !name.contains(['/', '\0']),
             "a calibration's name has 1 to {LONGEST_NAME} bytes and no slash, unlike {name:?}"
@@ -75,5 +76,11 @@ impl CalibrationStore {
 
 fn ros_home() -> PathBuf {
     let named = std::env::var_os("ROS_HOME").filter(|folder| !folder.is_empty());
-    named.map_or_else(|| std::env::home_dir().unwrap_or_default().join(".ros"), PathBuf::from)
+    named.map_or_else(|| with_home("~/.ros".as_ref()), |folder| with_home(folder.as_ref()))
+}
+
+/// Expands a leading `~`, which no shell does in a parameter file.
+fn with_home(path: &Path) -> PathBuf {
+    let in_home = |rest| std::env::home_dir().unwrap_or_default().join(rest);
+    path.strip_prefix("~").map_or_else(|_| path.to_owned(), in_home)
 }

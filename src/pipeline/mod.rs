@@ -47,6 +47,8 @@ pub struct ProcessedImage {
     pub input_warnings: Vec<String>,
     /// About what tf could not place.
     pub tf_warnings: Vec<String>,
+    /// Metres to each face that was found, even if a distance limit then left it out.
+    pub face_distances: Vec<f64>,
     time: f64,
     still: bool,
 }
@@ -89,6 +91,7 @@ impl CameraPipeline {
             depth,
             input_warnings,
             tf_warnings,
+            face_distances: Vec::new(),
             time,
             still,
         }
@@ -146,6 +149,14 @@ pub fn process(
     {
         let first_camera_frame = cameras[0].attention.latest.header.frame_id.clone();
         let frames = camera_frames(tf, &header, (index, &first_camera_frame), settings);
+        image.face_distances = faces.iter().map(|face| face.distance()).collect();
+        // A photograph may be cropped or zoomed, so a guessed field of view tells nothing of distance.
+        let unlimited = (image.still && image.uncalibrated.is_some()).then(|| Settings {
+            min_distance: 0.0,
+            max_distance: f64::MAX,
+            ..settings.clone()
+        });
+        let settings = unlimited.as_ref().unwrap_or(settings);
         let measured = FrameMeasurement { time: image.time, faces, still: image.still };
         image.tf_warnings = cameras[index].attention.update(measured, arrival, &frames, settings);
     }

@@ -14,19 +14,28 @@ pub fn read<F: DeserializeOwned, T>(
     path: &Path,
     convert: impl FnOnce(F) -> Result<T>,
 ) -> Result<T> {
-    let parse = || {
+    read_text(path, |text| convert(parse(text)?))
+}
+
+/// The same for a file that may be in another format.
+pub fn read_text<T>(path: &Path, convert: impl FnOnce(&str) -> Result<T>) -> Result<T> {
+    let read = || {
         let mut bytes = Vec::new();
         std::fs::File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
         ensure!(bytes.len() as u64 <= MAX_BYTES, "it is larger than 4 MB");
         let text = String::from_utf8(bytes).context("it is not UTF-8 text")?;
-        // OpenCV's first line is not valid YAML.
-        let text = text.trim_start_matches('\u{feff}').trim_start_matches("%YAML:1.0");
-        let unseen = if text.contains(['\t', '\u{a0}']) {
-            " (it holds tabs or no-break spaces, which YAML does not take for spaces)"
-        } else {
-            ""
-        };
-        convert(serde_yaml::from_str(text).map_err(|error| anyhow!("{error}{unseen}"))?)
+        convert(text.trim_start_matches('\u{feff}'))
     };
-    parse().with_context(|| format!("cannot use {}", path.display()))
+    read().with_context(|| format!("cannot use {}", path.display()))
+}
+
+pub fn parse<F: DeserializeOwned>(text: &str) -> Result<F> {
+    // OpenCV's first line is not valid YAML.
+    let text = text.trim_start_matches("%YAML:1.0");
+    let unseen = if text.contains(['\t', '\u{a0}']) {
+        " (it holds tabs or no-break spaces, which YAML does not take for spaces)"
+    } else {
+        ""
+    };
+    serde_yaml::from_str(text).map_err(|error| anyhow!("{error}{unseen}"))
 }

@@ -87,7 +87,7 @@ fn play(arguments: &Arguments) -> Result<()> {
     while let Some((time, frame)) = reader.read()?.filter(|_| !interrupted.load(Ordering::Relaxed))
     {
         let time = Duration::from_secs_f64(time.max(0.0));
-        writer.write(&client.annotate(&frame, time, &mut gaze_node)?)?;
+        writer.write_at(time.as_secs_f64(), &client.annotate(&frame, time, &mut gaze_node)?)?;
         std::thread::sleep(time.saturating_sub(start.get_or_insert_with(Instant::now).elapsed()));
     }
     // The node ends the open looks as it stops.
@@ -95,6 +95,7 @@ fn play(arguments: &Arguments) -> Result<()> {
     while gaze_node.is_running()? {
         client.spin();
     }
+    writer.finish()?;
     eprintln!("wrote {}", arguments.output.display());
     Ok(())
 }

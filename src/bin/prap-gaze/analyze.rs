@@ -183,9 +183,10 @@ impl Run {
                     if let Some((path, image)) = render.zip(image) {
                         let drawn =
                             annotated(&image.frame, &image.camera, &decision.faces, &targets)?;
-                        video
-                            .as_mut()
-                            .map_or_else(|| drawn.write(path), |video| video.write(&drawn))?;
+                        video.as_mut().map_or_else(
+                            || drawn.write(path),
+                            |video| video.write_at(decision.time, &drawn),
+                        )?;
                     }
                     self.progress.frame_done();
                     self.lines.push(origin, decision)
@@ -196,6 +197,6 @@ impl Run {
                 break;
             }
         }
-        Ok(())
+        video.map_or(Ok(()), VideoWriter::finish)
     }
 }

@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use prap_gaze::attention::{Calibration, CalibrationLook};
 use prap_gaze::io::CalibrationStore;
 
+use crate::inputs::refuse_overwriting;
 use crate::looks::{Looks, Wanted};
 use crate::source::Source;
 
@@ -23,6 +24,8 @@ impl Calibrate {
         let settings = self.looks.options.settings()?;
         let (wanted, mut source) = self.looks.open()?;
         let store = CalibrationStore::new(&settings)?;
+        let inputs = self.looks.files_read(&wanted, &settings);
+        refuse_overwriting([store.path(&self.name)?].iter(), inputs.iter())?;
 
         let mut looks = Vec::new();
         for wanted in &wanted {
@@ -32,7 +35,7 @@ impl Calibrate {
                 Err(error) => eprintln!("refused: {about}: {error:#}"),
             }
         }
-        // The likeliest first, so that a wrong look cannot turn the good ones away.
+        // Smallest miss first: each look is checked against those that were taken before it.
         looks.sort_by(|a, b| a.1.miss_deg().total_cmp(&b.1.miss_deg()));
         let mut calibration = Calibration::default();
         for (about, look) in looks {

@@ -1,6 +1,7 @@
 //! `prap-gaze collect`.
 
-use std::fs::File;
+use std::fs::{DirBuilder, File};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
@@ -8,6 +9,7 @@ use prap_gaze::attention::Eyes;
 use prap_gaze::camera::{Frame, Tone};
 use prap_gaze::geometry::{Angles, View};
 use prap_gaze::pipeline::ProcessedImage;
+use prap_gaze::support::atomic_file::{self, Readers};
 use serde::Serialize;
 
 use crate::looks::Looks;
@@ -65,13 +67,14 @@ impl Collect {
                     let gaze = view.camera_from_view.inverse() * (look.point - face.origin);
                     let (Angles { pitch, yaw }, name) =
                         (Angles::of(&gaze), free.next().unwrap_or_default());
-                    Frame::from_bgr(view.capture(frame, camera, Tone::Bgr)?)?
-                        .write(&self.dataset.join(&name))?;
+                    let png =
+                        Frame::from_bgr(view.capture(frame, camera, Tone::Bgr)?)?.encode("png")?;
+                    atomic_file::write(&self.dataset.join(&name), &png, Readers::Owner)?;
                     let [pitch, yaw, fov] = [pitch, yaw, 2.0 * (FIELD / 2.0).atan2(distance)]
                         .map(|angle| (angle.to_degrees() * 1e3).round() / 1e3);
                     labels.serialize(Row(name, &self.split, &self.person, pitch, yaw, fov))?;
                     (last, count) = (time, count + 1);
-                    Ok(labels.flush()?)
+                    labels.flush().context("cannot write labels.csv")
                 })
                 .with_context(|| look.about())?;
         }
@@ -81,9 +84,9 @@ impl Collect {
 
     fn labels(&self) -> Result<csv::Writer<File>> {
         let path = self.dataset.join("labels.csv");
-        std::fs::create_dir_all(self.dataset.join("images"))?;
+        DirBuilder::new().recursive(true).mode(0o700).create(self.dataset.join("images"))?;
         if !path.exists() {
-            std::fs::write(&path, format!("{COLUMNS}\n"))?;
+            atomic_file::write(&path, format!("{COLUMNS}\n").as_bytes(), Readers::Owner)?;
         }
         let text = std::fs::read_to_string(&path)?;
         ensure!(

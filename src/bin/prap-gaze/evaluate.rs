@@ -3,15 +3,15 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result, anyhow};
 use prap_gaze::camera::{Camera, CameraSource};
 use prap_gaze::pipeline::Perception;
 use prap_gaze::research::dataset::{Dataset, Entry, Purpose, Selection};
-use prap_gaze::research::evaluation::{Metrics, Outcome, write_plots};
+use prap_gaze::research::evaluation::{Metrics, Outcome, plot_paths, write_plots};
 use prap_gaze::settings::Settings;
 
-use crate::inputs::{create, refuse_overwriting};
-use crate::options::{NO_CAMERA, Options, assumed_camera};
+use crate::inputs::{Kind, create, refuse_overwriting};
+use crate::options::{NO_CAMERA, Options, WrongCall, assumed_camera};
 use crate::progress::Progress;
 use crate::workers;
 
@@ -33,8 +33,8 @@ pub struct SelectionOptions {
     /// Only this split. By default, evaluate takes a publisher's test split and train all but that
     #[arg(long, value_name = "NAME")]
     pub split: Option<String>,
-    /// Only these people, between commas
-    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    /// Only these people, between commas. Give a name that has a comma in an option of its own
+    #[arg(long, value_name = "NAMES")]
     people: Vec<String>,
 }
 
@@ -63,10 +63,9 @@ pub struct Report {
 
 impl Evaluate {
     pub fn run(self) -> Result<()> {
-        let read = ["camera.yaml", "labels.csv"].map(|name| self.dataset.join(name));
-        refuse_overwriting(self.report.output.iter().chain(&self.report.predictions), read.iter())?;
         let settings = self.options.settings()?;
         let dataset = open(&self.dataset, &self.selection.into(), Purpose::Testing, &self.options)?;
+        self.report.check_paths(&[dataset.files(), self.options.files_read(&settings)].concat())?;
         let mut progress = Progress::start();
         self.report.write(&measure(&dataset, dataset.entries.iter(), &settings, &mut progress)?)?;
         progress.finish()
@@ -120,23 +119,56 @@ pub fn measure<'a>(
 }
 
 impl Report {
+    /// Refuses outputs that would destroy an input, or each other.
+    fn check_paths(&self, inputs: &[PathBuf]) -> Result<()> {
+        let plots = self.plots.iter().flat_map(|folder| plot_paths(folder));
+        let outputs: Vec<_> =
+            self.output.iter().chain(&self.predictions).cloned().chain(plots).collect();
+        refuse_overwriting(outputs.iter(), inputs.iter())?;
+        for (index, path) in outputs.iter().enumerate() {
+            // It may belong to a split or a person that is not read now.
+            let holds_faces = Kind::of(path) == Kind::Picture
+                || path
+                    .extension()
+                    .is_some_and(|extension| extension == "h5" || extension == "mat");
+            let cause = match path {
+                _ if holds_faces && path.exists() => "holds pictures, and would be overwritten",
+                _ if outputs[..index].contains(path) => "is given for two outputs",
+                _ => continue,
+            };
+            return Err(anyhow!("{} {cause}", path.display()).context(WrongCall));
+        }
+        Ok(())
+    }
+
     pub fn write(&self, outcomes: &[Outcome]) -> Result<Metrics> {
         let metrics = Metrics::of(outcomes);
         let text =
             if self.json { serde_json::to_string(&metrics)? + "\n" } else { metrics.to_string() };
-        std::io::stdout().write_all(text.as_bytes())?;
-        if let Some(mut file) = self.output.as_deref().map(create).transpose()? {
-            outcomes.iter().try_for_each(|outcome| {
-                anyhow::Ok(writeln!(file, "{}", serde_json::to_string(outcome)?)?)
+        // The files are written even if nobody reads the table, as after `| head`.
+        let printed = std::io::stdout().write_all(text.as_bytes());
+        if let Some(path) = &self.output {
+            write_lines(path, outcomes, |outcome| Ok(serde_json::to_string(outcome)?))?;
+        }
+        if let Some(path) = &self.predictions {
+            // The server goes by the line's number, so a face without a ray gets one too.
+            write_lines(path, outcomes, |outcome| {
+                let angles = outcome.in_camera.unwrap_or_default();
+                Ok(format!("{:.6},{:.6}", angles.pitch, angles.yaw))
             })?;
         }
-        if let Some(mut file) = self.predictions.as_deref().map(create).transpose()? {
-            // The server goes by the line's number, so a face without a ray gets one too.
-            for angles in outcomes.iter().map(|outcome| outcome.in_camera.unwrap_or_default()) {
-                writeln!(file, "{:.6},{:.6}", angles.pitch, angles.yaw)?;
-            }
-        }
         self.plots.iter().try_for_each(|folder| write_plots(outcomes, folder))?;
+        printed?;
         Ok(metrics)
     }
+}
+
+fn write_lines(
+    path: &Path,
+    outcomes: &[Outcome],
+    line: impl Fn(&Outcome) -> Result<String>,
+) -> Result<()> {
+    let mut file = create(path)?;
+    (outcomes.iter().try_for_each(|outcome| anyhow::Ok(writeln!(file, "{}", line(outcome)?)?)))
+        .with_context(|| format!("cannot write {}", path.display()))
 }

@@ -6,6 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use prap_gaze::io::bag;
 
 use crate::options::WrongCall;
 
@@ -14,7 +15,7 @@ pub enum Kind {
     Picture,
     /// JSON Lines that `analyze` wrote.
     JsonLines,
-    /// A rosbag2 recording: an MCAP file, or its folder.
+    /// A rosbag2 recording: its folder, or one of its parts.
     Bag,
     /// Or a camera.
     Video,
@@ -27,8 +28,9 @@ impl Kind {
             "jpg" | "jpeg" | "png" | "bmp" | "tif" | "tiff" | "webp" | "pgm" | "ppm" | "heic"
             | "avif" => Self::Picture,
             "jsonl" | "ndjson" | "json" => Self::JsonLines,
-            "mcap" => Self::Bag,
-            _ if path.join("metadata.yaml").is_file() => Self::Bag,
+            // ROS 1's, so that it is refused by name.
+            "bag" if !path.is_dir() => Self::Bag,
+            _ if bag::is_part(path) || path.join("metadata.yaml").is_file() => Self::Bag,
             _ => Self::Video,
         }
     }
@@ -51,12 +53,16 @@ pub fn expand(path: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
+/// Fails if an output is one of the inputs, under whatever name or link.
 pub fn refuse_overwriting<'a>(
     outputs: impl Iterator<Item = &'a PathBuf>,
     inputs: impl Iterator<Item = &'a PathBuf>,
 ) -> Result<()> {
     let identity = |path: &PathBuf| path.metadata().ok().map(|file| (file.dev(), file.ino()));
     let existing: Vec<_> = outputs.filter_map(identity).collect();
+    if existing.is_empty() {
+        return Ok(());
+    }
     let inside = |input: &PathBuf| {
         input.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
     };

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use nalgebra::Point3;
 use prap_gaze::attention::{FaceMeasurement, Scene};
 use prap_gaze::pipeline::ProcessedImage;
+use prap_gaze::settings::Settings;
 
 use crate::options::{Options, WrongCall};
 use crate::source::{AnalyzedFrame, BagTopics, Source};
@@ -48,12 +49,19 @@ impl Wanted<'_> {
 impl Looks {
     pub fn open(&self) -> Result<(Vec<Wanted<'_>>, Source)> {
         let mut setup = self.options.setup(self.targets.as_deref(), &self.topics)?;
+        // A look is at one point of the camera's frame.
+        setup.leave_out_tf()?;
         let scene = Scene::without_tf(setup.targets.targets.clone(), &setup.settings);
         let wanted = self.wanted(&scene).context(WrongCall)?;
         // A guessed field of view must not put the face too near.
         setup.settings.min_distance = 0.0;
         let source = Source::for_inputs(wanted.iter().map(|look| look.file), &self.options, setup)?;
         Ok((wanted, source))
+    }
+
+    pub fn files_read(&self, wanted: &[Wanted], settings: &Settings) -> Vec<PathBuf> {
+        let looks = wanted.iter().map(|look| look.file.to_owned());
+        looks.chain(self.targets.clone()).chain(self.options.files_read(settings)).collect()
     }
 
     fn wanted<'a>(&'a self, scene: &Scene) -> Result<Vec<Wanted<'a>>> {
@@ -87,23 +95,36 @@ impl Looks {
         source: &mut Source,
         mut take: impl FnMut(f64, &FaceMeasurement, Option<&ProcessedImage>) -> Result<()>,
     ) -> Result<()> {
-        let mut seen = false;
+        let (mut seen, mut span_has_frames, mut input_span) = (false, false, None::<[f64; 2]>);
+        let is_camera = !wanted.file.is_file() && !wanted.file.is_dir();
         for frame in source.open(wanted.file)? {
             let AnalyzedFrame { mut decision, image, .. } = frame?;
-            if decision.time > *wanted.span.end() {
+            input_span.get_or_insert([decision.time; 2])[1] = decision.time;
+            // Without a frame in the span, read on to tell where the input ends.
+            if decision.time > *wanted.span.end() && (span_has_frames || is_camera) {
                 break;
             }
+            if !wanted.span.contains(&decision.time) {
+                continue;
+            }
+            span_has_frames = true;
             decision
                 .faces
                 .retain(|face| self.face.as_ref().is_none_or(|id| face.measured.id == *id));
             match decision.faces.as_slice() {
-                _ if !wanted.span.contains(&decision.time) => continue,
                 [] => continue,
                 [face] => take(decision.time, &face.measured, image.as_ref())?,
                 several => bail!("{} faces are in view: choose one with --face", several.len()),
             }
             seen = true;
         }
+        let [first, last] = input_span.context("it has no frames")?;
+        ensure!(
+            span_has_frames,
+            "it has no frame from {} to {} s: its times run from {first:.3} to {last:.3} s",
+            wanted.span.start(),
+            wanted.span.end()
+        );
         ensure!(seen, "the face is not in view");
         Ok(())
     }

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use prap_gaze::attention::TargetFile;
 use prap_gaze::camera::{Camera, CameraSource};
+use prap_gaze::io::bag::TargetTopics;
 use prap_gaze::settings::{Parameter, Settings, parse_change, read_parameter_file};
 
 use crate::source::{BagTopics, Setup};
@@ -21,7 +22,7 @@ impl std::fmt::Display for WrongCall {
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// A ROS calibration file
+    /// A calibration file of ROS, OpenCV or Kalibr
     #[arg(long, value_name = "FILE", conflicts_with = "fov")]
     pub camera: Option<PathBuf>,
     /// The horizontal field of view, for a camera without calibration
@@ -47,7 +48,7 @@ impl Options {
         in_file.retain(|(name, _)| {
             Parameter::is_live(name).inspect_err(|error| eprintln!("ignored: {error}")).is_ok()
         });
-        // As a whole, because --set may mend what the file alone gets wrong.
+        // As a whole, because --set may correct what the file alone gets wrong.
         Settings::default().with(in_file.iter().cloned().chain(typed)).map_err(|error| {
             match Settings::default().with(in_file) {
                 Ok(_) => error.context(WrongCall),
@@ -56,28 +57,19 @@ impl Options {
         })
     }
 
-    /// With the targets of this file, or else of `targets_file`. Only the node has tf, so whatever
-    /// needs it is refused or left out.
+    /// With the targets of this file. Without one, those of `targets_file` hold until a recording
+    /// has others, as in the node.
     pub fn setup(&self, targets: Option<&Path>, topics: &BagTopics) -> Result<Setup> {
-        let mut settings = self.settings()?;
-        let path = targets.unwrap_or(settings.targets_file.as_ref());
-        let targets = TargetFile::read(path)?;
-        ensure!(
-            targets.frame.is_empty(),
-            "{} has targets in the frame {:?}, but only the node reads tf",
-            path.display(),
-            targets.frame
-        );
-        for (name, part) in settings.robot_parts.iter().filter(|(_, part)| !part.frame.is_empty()) {
-            eprintln!(
-                "ignored: the robot's part {name} is in the frame {:?}, but only the node reads tf",
-                part.frame
-            );
-        }
-        settings.robot_parts.retain(|_, part| part.frame.is_empty());
-        settings.fixed_frame.clear();
+        let settings = self.settings()?;
         settings.warnings().for_each(|warning| eprintln!("{warning}"));
-        Ok(Setup { settings, targets, calibration: Default::default(), topics: topics.clone() })
+        let target_topics = match (&topics.targets_topic, targets) {
+            (Some(name), _) => TargetTopics::Named(name.clone()),
+            (None, Some(_)) => TargetTopics::None,
+            (None, None) => TargetTopics::OfTheNode,
+        };
+        let targets = TargetFile::read(targets.unwrap_or(settings.targets_file.as_ref()))?;
+        let (calibration, topics) = (Default::default(), topics.clone());
+        Ok(Setup { settings, targets, calibration, topics, target_topics })
     }
 
     pub fn camera(&self, settings: &Settings) -> Result<CameraSource> {
@@ -85,6 +77,15 @@ impl Options {
             Some(path) => CameraSource::Calibrated(Camera::from_file(path)?),
             None => CameraSource::FieldOfView(settings.camera_fov_deg),
         })
+    }
+
+    /// The files that these options and the parameters make a command read.
+    pub fn files_read(&self, settings: &Settings) -> Vec<PathBuf> {
+        let targets = Some(PathBuf::from(&settings.targets_file));
+        [self.camera.clone(), self.config.clone(), settings.weights().ok(), targets]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     pub fn gives_camera(&self) -> bool {

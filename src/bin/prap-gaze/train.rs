@@ -9,6 +9,7 @@ use prap_gaze::research::train::portraits;
 use prap_gaze::settings::Settings;
 
 use crate::evaluate::{Report, SelectionOptions, measure, open};
+use crate::inputs::refuse_overwriting;
 use crate::options::{Options, WrongCall};
 use crate::progress::Progress;
 use crate::training_arguments::TrainingArguments;
@@ -35,6 +36,9 @@ impl Train {
         if job.has_material() && self.leave_one_out {
             return Err(anyhow!("--leave-one-out needs a data set").context(WrongCall));
         }
+        let written = ["weights.safetensors", "checkpoint.safetensors"].map(|n| job.output.join(n));
+        let backbone = job.options.backbone.as_ref().map(PathBuf::from);
+        refuse_overwriting(written.iter(), job.options.start_from.iter().chain(&backbone))?;
         let training = (!job.has_material())
             .then(|| open(&job.data, &self.selection.clone().into(), Purpose::Training, options))
             .transpose()?;

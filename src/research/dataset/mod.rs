@@ -27,7 +27,7 @@ use crate::network::Normalization;
 pub struct Selection {
     /// Without one, testing takes a publisher's test split and training all but that.
     pub split: Option<String>,
-    /// Empty for everybody.
+    /// Each is one name, or several between commas. Empty for everybody.
     pub people: Vec<String>,
 }
 
@@ -74,17 +74,7 @@ impl Dataset {
                     None => (columbia::read(folder)?, None),
                 }
             };
-            if let Some(name) = selection
-                .people
-                .iter()
-                .find(|name| entries.iter().all(|entry| *entry.person != **name))
-            {
-                bail!("it has no person {name:?}");
-            }
-            entries.retain(|entry| {
-                selection.people.is_empty()
-                    || selection.people.iter().any(|name| *name == *entry.person)
-            });
+            keep_people(&mut entries, &selection.people)?;
             ensure!(
                 !entries.is_empty(),
                 "it has no labels.csv, and is not ETH-XGaze, MPIIFaceGaze, Gaze360 or Columbia Gaze"
@@ -101,6 +91,20 @@ impl Dataset {
             .iter()
             .map(|entry| entry.person.clone())
             .filter(|name| seen.insert(name.clone()))
+            .collect()
+    }
+
+    /// The files that a data set in this folder may have its labels and cameras in, whichever part
+    /// is selected, and the selected pictures.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let lists = ["train.txt", "validation.txt", "test.txt", "train_test_split.json"];
+        let named = ["labels.csv", "camera.yaml"].into_iter().chain(lists);
+        let pictures = self.entries.iter().filter(|entry| matches!(entry.source, Source::File(_)));
+        let people = sorted_entries(&self.folder).unwrap_or_default().into_iter();
+        let of_people = people.filter(|path| mpii::is_person(path)).map(|path| mpii::list(&path));
+        (named.chain(pictures.map(|entry| entry.name.as_str())))
+            .map(|name| self.folder.join(name))
+            .chain(of_people)
             .collect()
     }
 
@@ -140,6 +144,23 @@ impl Dataset {
     pub fn fixed_view(&self, input: &Normalization) -> Option<View> {
         self.patches?.view_for(input)
     }
+}
+
+fn keep_people(entries: &mut Vec<Entry>, wanted: &[String]) -> Result<()> {
+    let is_known = |name: &str| entries.iter().any(|entry| *entry.person == *name);
+    let mut names = Vec::new();
+    for text in wanted {
+        // "Lovelace, Ada" is one person if the data set has her.
+        match is_known(text) {
+            true => names.push(text.as_str()),
+            false => names.extend(text.split(',').map(str::trim)),
+        }
+    }
+    if let Some(name) = names.iter().find(|name| !is_known(name)) {
+        bail!("it has no person {name:?}");
+    }
+    entries.retain(|entry| names.is_empty() || names.contains(&&*entry.person));
+    Ok(())
 }
 
 fn sorted_entries(folder: &Path) -> Result<Vec<PathBuf>> {

@@ -18,6 +18,11 @@ pub fn is_person(path: &Path) -> bool {
         .is_some_and(|number| number.parse::<u8>().is_ok())
 }
 
+/// The file with a person's labels.
+pub fn list(person: &Path) -> PathBuf {
+    person.join(person.file_name().unwrap_or_default()).with_extension("txt")
+}
+
 pub fn read(people: &[&PathBuf]) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
     for folder in people {
@@ -36,7 +41,7 @@ pub fn read(people: &[&PathBuf]) -> Result<Vec<Entry>> {
                 ..Default::default()
             })
         };
-        entries.extend(read_lines(&folder.join(format!("{person}.txt")), entry, 26)?);
+        entries.extend(read_lines(&list(folder), entry, 26)?);
     }
     Ok(entries)
 }

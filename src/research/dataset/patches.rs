@@ -39,7 +39,8 @@ impl PatchLayout {
     };
     pub const MPII: Self = Self {
         distance: 1.0,
-        field: 0.28,
+        // Its focal length of 1,600 pixels is for the patch resized from 448 to 224 pixels.
+        field: 0.14,
         pictures: "Data/data",
         channels_first: true,
         angles: [("Data/label", 0), ("Data/label", 2)],

@@ -8,7 +8,7 @@ use nalgebra::Vector3;
 use serde::Serialize;
 
 pub use metrics::Metrics;
-pub use plots::write_plots;
+pub use plots::{plot_paths, write_plots};
 
 use crate::attention::{Attention, Eyes, Scene, Targets};
 use crate::geometry::{Angles, View};

@@ -1,7 +1,7 @@
 //! Maps of the mean error over the angles of the gaze and of the head, as SVG.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use plotters::prelude::*;
@@ -13,20 +13,27 @@ use crate::geometry::Angles;
 /// The error at the darkest end of the colours, in degrees.
 const WORST_DEG: f64 = 15.0;
 
-/// Writes `error_by_gaze.svg` and `error_by_head.svg`.
+/// The maps over the angles of the gaze and of the head.
+pub fn plot_paths(folder: &Path) -> [PathBuf; 2] {
+    ["error_by_gaze.svg", "error_by_head.svg"].map(|name| folder.join(name))
+}
+
 pub fn write_plots(outcomes: &[Outcome], folder: &Path) -> Result<()> {
     std::fs::create_dir_all(folder)
         .with_context(|| format!("cannot create {}", folder.display()))?;
-    for (name, angles) in [("gaze", Outcome::truth as fn(&_) -> _), ("head", Outcome::head)] {
+    let subjects = [("gaze", Outcome::truth as fn(&_) -> _), ("head", Outcome::head)];
+    for ((name, angles), path) in subjects.into_iter().zip(plot_paths(folder)) {
         let errors: Vec<_> =
             outcomes.iter().filter_map(|face| angles(face).zip(face.error_deg())).collect();
-        let path = folder.join(format!("error_by_{name}.svg"));
-        plot(&errors, name, &path).with_context(|| format!("cannot write {}", path.display()))?;
+        // Through a string, because plotters does not report a file that it failed to write.
+        let mut svg = String::new();
+        (plot(&errors, name, &mut svg).and_then(|()| Ok(std::fs::write(&path, svg)?)))
+            .with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(())
 }
 
-fn plot(errors: &[(Angles, f64)], name: &str, path: &Path) -> Result<()> {
+fn plot(errors: &[(Angles, f64)], name: &str, svg: &mut String) -> Result<()> {
     ensure!(!errors.is_empty(), "no face has both a ray and a label");
     let widest = errors
         .iter()
@@ -41,7 +48,8 @@ fn plot(errors: &[(Angles, f64)], name: &str, path: &Path) -> Result<()> {
             .or_default()
             .push(*error);
     }
-    let (root, reach) = (SVGBackend::new(path, (720, 720)).into_drawing_area(), widest + step);
+    let (root, reach) =
+        (SVGBackend::with_string(svg, (720, 720)).into_drawing_area(), widest + step);
     root.fill(&WHITE)?;
     let mut chart = ChartBuilder::on(&root)
         .caption(format!("Mean error by the angles of the {name}, in degrees"), ("sans-serif", 22))

@@ -47,7 +47,7 @@ pub struct ImageMessage {
 
 pub enum Content {
     Raw(RawImage),
-    Compressed(Vec<u8>),
+    Compressed { format: String, data: Vec<u8> },
 }
 
 impl ImageMessage {
@@ -56,8 +56,8 @@ impl ImageMessage {
         Self { header, content: Content::Raw(image) }
     }
 
-    pub fn compressed(CompressedImage { header, data, .. }: CompressedImage) -> Self {
-        Self { header, content: Content::Compressed(data) }
+    pub fn compressed(CompressedImage { header, format, data }: CompressedImage) -> Self {
+        Self { header, content: Content::Compressed { format, data } }
     }
 
     /// `None` where only decoding tells.
@@ -69,7 +69,7 @@ impl ImageMessage {
     fn frame(&self) -> Result<Frame> {
         match &self.content {
             Content::Raw(image) => Frame::new(image),
-            Content::Compressed(bytes) => Frame::decode_unturned(bytes),
+            Content::Compressed { format, data } => Frame::from_compressed(format, data),
         }
     }
 }

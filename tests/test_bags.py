@@ -221,9 +221,9 @@ def infrared(picture, encoding, glint=1020):
 
 
 def nv24(picture, step):
-    yuv = np.asarray(picture.convert("YCbCr"), float) - [0, 128, 128]
-    video_range = np.uint8(np.round(yuv * [219, 224, 224] / 255 + [16, 128, 128]))
-    planes = video_range[..., 0].tobytes() + video_range[..., 1:].tobytes()
+    """With the samples of the same picture in YUYV, each pair's colour given to both pixels."""
+    yuyv = np.asarray(encoded(picture, "yuyv").data).reshape(480, 320, 4)
+    planes = yuyv[..., ::2].tobytes() + np.tile(yuyv[..., 1::2], 2).tobytes()
     return Image(width=640, height=480, encoding="nv24", step=step, data=planes)
 
 
@@ -238,8 +238,8 @@ SENT = {
     "16UC1": (lambda picture: infrared(picture, "16UC1"), "mono8", 0.01),
     "saturated": (lambda picture: infrared(picture, "mono16", 65535), "mono8", 0.01),
     "glint": (lambda picture: infrared(picture, "mono16", 40000), "mono8", 0.01),
-    "nv24": (lambda picture: nv24(picture, 640), "yuyv", 1),
-    "nv24 with a whole step": (lambda picture: nv24(picture, 1920), "yuyv", 1),
+    "nv24": (lambda picture: nv24(picture, 640), "yuyv", 0.01),
+    "nv24 with a whole step": (lambda picture: nv24(picture, 1920), "yuyv", 0.01),
     "bayer": (lambda picture: bayer_png(picture, ""), "bayer_grbg8", 0.01),
     "named bayer": (lambda picture: bayer_png(picture, "bayer_grbg8"), "bayer_grbg8", 0.01),
 }

@@ -41,15 +41,18 @@ def test_a_recording_gives_the_same_events_or_follows_other_parameters(cli, reco
     assert cli("analyze", path, "--targets", TARGETS).lines == lines
     config = tmp_path / "near.yaml"
     config.write_text("/robot/gaze_node:\n  ros__parameters:\n    robot: {max_distance: 0.5}\n")
-    assert events(cli("analyze", path, "--config", config).lines) == []
-    assert events(cli("analyze", path, "--config", config, "--set", "robot.max_distance=2").lines)
+    presence = [("face_arrived", None), ("face_left", None)]
+    assert events(cli("analyze", path, "--config", config).lines) == presence
+    farther = cli("analyze", path, "--config", config, "--set", "robot.max_distance=2")
+    assert ("robot_look_started", None) in events(farther.lines)
 
 
 def test_the_last_line_ends_the_open_looks(cli, tmp_path):
     face = {"id": "a", "origin": [0, 0, 1], "direction": [0, 0, -1], "sigma_deg": 4}
     path = tmp_path / "least.jsonl"
     path.write_text("".join(json.dumps({"time": t / 10, "faces": [face]}) + "\n" for t in range(9)))
-    assert events(cli("analyze", path).lines[-1:]) == [("robot_look_ended", None)]
+    ends = [kind for kind, _ in events(cli("analyze", path).lines[-1:])]
+    assert ends == ["robot_look_ended", "disengaged", "face_left"]
 
 
 def test_one_bad_file_is_named_and_the_others_are_processed(cli, poses, tmp_path):
@@ -85,6 +88,25 @@ def test_an_input_is_never_overwritten(cli, tmp_path, option):
     copy = shutil.copy(CLIP, tmp_path)
     assert "overwritten" in cli("analyze", copy, option, copy, status=2).stderr
     assert (tmp_path / "clip.mp4").read_bytes() == CLIP.read_bytes()
+
+
+@pytest.mark.parametrize("option", ["--output", "--render"])
+@pytest.mark.parametrize("parameter", ["targets_file", "model", "calibration_dir"])
+def test_a_file_that_a_parameter_names_is_never_overwritten(cli, tmp_path, option, parameter):
+    shutil.copy(TARGETS, file := tmp_path / "precious.yaml")
+    value = tmp_path if parameter == "calibration_dir" else file
+    result = cli("analyze", CLIP, "--set", f"{parameter}={value}", option, file, status=2)
+    assert "overwritten" in result.stderr and file.read_bytes() == TARGETS.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "status"),
+    [("old.jsonl", 1), ("old.csv", 1), ("a.png", 2), ("a.MOV", 2), ("a.mcap", 2)],
+)
+def test_an_output_survives_a_mistyped_input_or_a_glob(cli, tmp_path, name, status):
+    (file := tmp_path / name).write_text("precious")
+    cli("analyze", "--output", file, "typo.mp4", status=status)
+    assert file.read_text() == "precious"
 
 
 def test_evaluate_measures_against_the_labels(cli, poses, tmp_path):

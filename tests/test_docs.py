@@ -63,6 +63,7 @@ PLACEHOLDERS = {
     "--output FILE": "output.jsonl",
     "--render FILE": "render.mp4",
     "--predictions FILE": "predictions.txt",
+    "--output FOLDER": "report",
     "--plots FOLDER": "plots",
     "--frames N": "3",
     "--split NAME": "test",

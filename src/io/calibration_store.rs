@@ -20,7 +20,7 @@ struct File {
 }
 
 pub struct CalibrationStore {
-    folder: PathBuf,
+    pub folder: PathBuf,
     /// The checksum of the weights in use.
     pub weights: u32,
 }

@@ -102,6 +102,7 @@ pub fn measure<'a>(
     progress: &mut Progress,
 ) -> Result<Vec<Outcome>> {
     let entries: Vec<_> = entries.collect();
+    progress.expect(|| Some(entries.len() as u64));
     let models = (0..workers::count_for(entries.len())).map(|_| Perception::load(settings));
     let models = models.collect::<Result<Vec<_>>>()?;
     eprintln!("{}", models[0].summary());

@@ -1,42 +1,71 @@
-//! Writes `analyze`'s JSON lines.
+//! Writes `analyze`'s JSON lines, or the rows of its table.
 
 use std::io::Write;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use prap_gaze::attention::{Event, FrameDecision};
+use prap_gaze::io::frame_table::FrameTable;
 use prap_gaze::io::json_lines::{self, FrameOrigin};
 
-/// Marks the failures after which no other input is worth trying.
-#[derive(Debug)]
-pub struct OutputFailed;
+use crate::batch::{Output, OutputFrame};
+use crate::inputs::create;
 
-impl std::fmt::Display for OutputFailed {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str("cannot write the output")
-    }
+enum Format {
+    JsonLines(Box<dyn Write>),
+    Csv(Box<FrameTable<Box<dyn Write>>>),
 }
 
-/// Holds each line back until the next, so that a video's last line can end its open looks.
+/// Holds each frame back until the next, so that a video's last line can end its open looks.
 pub struct LineWriter {
-    out: Box<dyn Write>,
+    /// `None` for standard output.
+    path: Option<PathBuf>,
+    /// Opened only when there is something to write, so that a mistyped input destroys no file.
+    format: Option<Format>,
     held: Option<(FrameOrigin, FrameDecision)>,
 }
 
 impl LineWriter {
-    pub fn new(out: Box<dyn Write>) -> Self {
-        Self { out, held: None }
+    pub fn new(path: Option<PathBuf>) -> Self {
+        Self { path, format: None, held: None }
     }
 
-    pub fn push(&mut self, origin: FrameOrigin, decision: FrameDecision) -> Result<()> {
-        self.flush(Vec::new())?;
-        self.held = Some((origin, decision));
+    fn open(&mut self) -> Result<&mut Format> {
+        let is_csv = |path: &Path| path.extension().is_some_and(|e| e.eq_ignore_ascii_case("csv"));
+        let file = |path| create(path).map(|file| Box::new(file) as Box<dyn Write>);
+        let format = match (self.format.take(), &self.path) {
+            (Some(format), _) => format,
+            (_, Some(path)) if is_csv(path) => Format::Csv(
+                FrameTable::new(file(path)?).with_context(|| path.display().to_string())?.into(),
+            ),
+            (_, Some(path)) => Format::JsonLines(file(path)?),
+            (_, None) => Format::JsonLines(Box::new(std::io::stdout())),
+        };
+        Ok(self.format.insert(format))
+    }
+}
+
+impl Output for LineWriter {
+    fn push(&mut self, frame: OutputFrame) -> Result<()> {
+        self.end(Vec::new())?;
+        self.held = Some((frame.origin, frame.decision));
         Ok(())
     }
 
-    /// Writes the line that is held, with these events added.
-    pub fn flush(&mut self, ends: Vec<Event>) -> Result<()> {
+    fn end(&mut self, events: Vec<Event>) -> Result<()> {
         let Some((origin, mut decision)) = self.held.take() else { return Ok(()) };
-        decision.events.extend(ends);
-        writeln!(self.out, "{}", json_lines::line(&origin, &decision)?).context(OutputFailed)
+        decision.events.extend(events);
+        let written = match self.open()? {
+            Format::JsonLines(out) => {
+                writeln!(out, "{}", json_lines::line(&origin, &decision)?).map_err(Into::into)
+            }
+            Format::Csv(table) => table.write(&origin, &decision),
+        };
+        let path = self.path.as_deref().unwrap_or("standard output".as_ref());
+        written.with_context(|| path.display().to_string())
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.open().map(drop)
     }
 }

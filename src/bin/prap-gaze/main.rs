@@ -1,6 +1,7 @@
 //! The command line: the node's pipeline on files.
 
 mod analyze;
+mod batch;
 mod bench;
 mod calibrate;
 mod collect;
@@ -10,6 +11,7 @@ mod line_writer;
 mod looks;
 mod options;
 mod progress;
+mod report;
 mod source;
 #[cfg(feature = "train")]
 mod train;
@@ -32,6 +34,9 @@ enum Command {
     /// Write faces, gaze rays and events as one JSON line a frame
     #[command(after_long_help = prap_gaze::settings::help())]
     Analyze(analyze::Analyze),
+    /// Write tables of frames, looks and people, ELAN files and a web page
+    #[command(after_long_help = prap_gaze::settings::help())]
+    Report(report::Report),
     /// Time each stage of the pipeline on this machine
     Bench(bench::Bench),
     /// Learn one person's error from a few looks at known points
@@ -51,6 +56,7 @@ enum Command {
 fn run(command: Command) -> Result<()> {
     match command {
         Command::Analyze(analyze) => analyze.run(),
+        Command::Report(report) => report.run(),
         Command::Bench(bench) => bench.run(),
         Command::Calibrate(calibrate) => calibrate.run(),
         Command::Collect(collect) => collect.run(),

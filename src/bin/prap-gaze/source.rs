@@ -9,7 +9,7 @@ use prap_gaze::attention::{
     Calibration, CameraAttention, DetectionTracker, Event, FrameDecision, FrameMeasurement,
     TargetFile, Targets,
 };
-use prap_gaze::camera::{CameraSource, Frame};
+use prap_gaze::camera::{Camera, CameraSource, Frame};
 use prap_gaze::faces::IdSeed;
 use prap_gaze::geometry::{Header, TfTree};
 use prap_gaze::io::bag::{BagMessage, BagReader, SceneMessage, TargetTopics, Transform};
@@ -25,7 +25,7 @@ use crate::options::{NO_CAMERA, Options, assumed_camera};
 pub struct BagTopics {
     /// The image topic, in a rosbag2 recording with several
     #[arg(long, value_name = "TOPIC")]
-    topic: Option<String>,
+    pub topic: Option<String>,
     /// The topic with aligned depth, in a rosbag2 recording
     #[arg(long, value_name = "TOPIC")]
     depth: Option<String>,
@@ -227,6 +227,18 @@ impl Source {
     }
 }
 
+/// A calibration of an anamorphic video may be of its pixels as they are stored.
+pub fn camera_for(
+    camera: &CameraSource,
+    size: [u32; 2],
+    stored: Option<[u32; 2]>,
+) -> Result<Camera> {
+    camera.for_size(size).or_else(|error| match stored.map(|stored| camera.for_size(stored)) {
+        Some(Ok(stored)) => Ok(stored.stretched_to(size)),
+        _ => Err(error),
+    })
+}
+
 fn without_metadata((time, frame): (f64, Frame)) -> InputImage {
     let header = Header { frame_id: String::new(), stamp: time };
     InputImage {
@@ -306,13 +318,7 @@ impl Frames<'_> {
     fn process(&mut self, mut image: InputImage) -> Result<ProcessedImage> {
         let Source { setup: Setup { settings, .. }, given_camera, perception, .. } = self.source;
         if let Some(camera) = given_camera {
-            let size = image.frame.size();
-            // A calibration of an anamorphic video may be of its pixels as they are stored.
-            let as_stored = |error| match self.stored_size.map(|stored| camera.for_size(stored)) {
-                Some(Ok(stored)) => Ok(stored.stretched_to(size)),
-                _ => Err(error),
-            };
-            image.camera = Ok(camera.for_size(size).or_else(as_stored)?);
+            image.camera = Ok(camera_for(camera, image.frame.size(), self.stored_size)?);
         }
         let perception = perception.as_mut().context("the models are not loaded")?;
         let images = [(0, image)].into();

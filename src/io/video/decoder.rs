@@ -196,6 +196,12 @@ impl Decoder {
         *self.last_time.insert(restarted.map_or(stated, |last| last + 1.0 / self.rate()))
     }
 
+    /// An estimate from the length and the rate.
+    pub fn frame_count(&self) -> Option<u64> {
+        let seconds = self.input.duration() as f64 / f64::from(ffi::AV_TIME_BASE);
+        (seconds > 0.0).then(|| (seconds * self.rate()).round() as u64)
+    }
+
     /// In seconds, unless FFmpeg has only estimated it.
     fn stated_length(&self) -> Option<f64> {
         // SAFETY: the pointer is valid while `input` lives, and is only read.

@@ -70,6 +70,12 @@ impl VideoReader {
         file.stored_size()
     }
 
+    /// An estimate, for a file that states its length.
+    pub fn frame_count(&self) -> Option<u64> {
+        let Input::File(file) = &self.0 else { return None };
+        file.decoder.frame_count()
+    }
+
     /// The next frame and its time in seconds from the first, or `None` at the end. Damaged frames
     /// are skipped, and an error in place of the end says where they were.
     pub fn read(&mut self) -> Result<Option<(f64, Frame)>> {

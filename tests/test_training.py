@@ -1,5 +1,6 @@
 """The trainer on its material."""
 
+import re
 import shutil
 import subprocess
 
@@ -42,6 +43,33 @@ def test_training_learns_and_a_killed_run_ends_with_the_same_weights(
     cli(*recipe, "--steps", 5, "--start-from", weights, "--steadiness", 1, "--output", more)
     assert float((more / "curve.csv").read_text().split(",")[-1]) < errors[0]
     assert "colours" in cli(*recipe, "--design", "colours=2", "--output", tmp_path, status=1).stderr
+
+
+def test_photos_teach_beside_the_renders_and_a_second_start_takes_them_up(
+    cli, shared, material, tmp_path
+):
+    photos, labels = tmp_path / "photos", tmp_path / "eyes.csv"
+    photos.mkdir()
+    for path in sorted((shared / "training/fairface/train").iterdir())[:420]:
+        (photos / path.name).symlink_to(path)
+    (photos / "broken.jpg").write_text("no picture")
+    labels.write_text("file,eyes\n1.jpg,open\n2.jpg,lowered closed\n")
+    recipe = ["train", material, "--device", "cpu", "--renders", 16, "--batch", 8, "--steps", 4]
+    recipe += ["--start-from", "packaged", "--eye-labels", labels, "--steadiness", 1]
+    run = tmp_path / "run"
+
+    log = cli(*recipe, "--photos", photos, "--output", run).stderr
+    assert "broken.jpg" in log and int(re.findall(r"(\d+) look clearly into the lens", log)[0]) > 25
+    assert float((run / "curve.csv").read_text().split(",")[-1]) < 12
+    weights = (run / "weights.safetensors").read_bytes()
+    (run / "checkpoint.safetensors").unlink()
+    assert "cut" not in cli(*recipe, "--photos", photos, "--output", run).stderr.split()
+    assert (run / "weights.safetensors").read_bytes() == weights
+
+    few = ["--photos", material / "congress-portraits/images", "--output", tmp_path / "few"]
+    assert "needs 200" in cli(*recipe, *few, status=1).stderr
+    labels.write_text("file,eyes\n1.jpg,shut\n")
+    assert "shut" in cli(*recipe, *few, status=1).stderr
 
 
 def test_a_pack_gives_the_weights_of_its_material(cli, material, tmp_path):

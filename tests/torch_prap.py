@@ -83,7 +83,8 @@ class PRap(nn.Module):
             for _ in range(2)
         )
         self.final_attention = Attention(width, heads)
-        self.linear = nn.Linear(width * -(-rows // 4) * -(-columns // 4), 4)
+        outputs = 4 if description["format_version"] < 4 else 6
+        self.linear = nn.Linear(width * -(-rows // 4) * -(-columns // 4), outputs)
 
     def panoptic(self, x: Tensor) -> Tensor:
         levels, outputs = self.backbone(x), []

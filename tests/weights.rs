@@ -1,5 +1,6 @@
 //! Weights files.
 
+use prap_gaze::attention::Eyes;
 use prap_gaze::gaze::Predictor;
 use prap_gaze::network::tensor_file::{Arrays, Format};
 use prap_gaze::network::torch::{Model, arrays_of};
@@ -28,7 +29,7 @@ fn weights_come_back_whole_and_damaged_files_are_named() {
     for (bytes, cause) in [
         (whole[..whole.len() / 2].to_vec(), "not a whole safetensors file"),
         (edited("prap_gaze_weights", "some_other_format"), "another program's"),
-        (edited(r#"version\":3"#, r#"version\":7"#), "format version 7"),
+        (edited(r#"version\":4"#, r#"version\":7"#), "format version 7"),
         (edited(r#"heads\":1"#, r#"heads\":0"#), "cannot be built"),
         (edited(r#"pyramid_width\":32"#, r#"pyramid_width\":48"#), "has shape"),
         ([&whole[..whole.len() - 4], &f32::NAN.to_le_bytes()].concat(), "not numbers"),
@@ -51,19 +52,68 @@ fn first_release() -> (serde_json::Value, Arrays) {
         "normalization": {"size": [112, 48], "pixel_size": 0.001, "centre_below_eyes": 0.0, "colour": false},
         "sigma": {"gain": 1.0, "floor_deg": 2.5},
     });
-    let description = serde_json::from_value(header.clone()).expect("version 1 is still read");
-    let tensors = Model::untrained(description, Device::Cpu).tensors();
-    assert_eq!((tensors.len(), tensors.values().map(tch::Tensor::numel).sum()), (128, 573_652));
-    (header, arrays_of(&tensors).expect("they are f32"))
+    let model = Model::untrained(migrated(&header), Device::Cpu);
+    let tensors = with_four_outputs(arrays_of(&model.tensors()).expect("they are f32"));
+    let numbers = tensors.values().map(|array| array.values.len()).sum();
+    assert_eq!((tensors.len(), numbers), (128, 573_652));
+    (header, tensors)
+}
+
+/// What a header of versions 1 to 3 should become.
+fn migrated(header: &serde_json::Value) -> Description {
+    let mut header = header.clone();
+    header["closed_above"] = 0.03.into();
+    serde_json::from_value(header).expect("its other fields have defaults")
+}
+
+/// With the last layer of versions 1 to 3.
+fn with_four_outputs(mut tensors: Arrays) -> Arrays {
+    for (_, array) in tensors.iter_mut().filter(|(name, _)| name.contains("linear.")) {
+        array.values.truncate(array.values.len() / array.shape[0] as usize * 4);
+        array.shape[0] = 4;
+    }
+    tensors
 }
 
 #[test]
-fn weights_of_version_1_open() {
-    let (file, (header, tensors)) = (tempfile::NamedTempFile::new().unwrap(), first_release());
-    Format { key: "prap_gaze_weights", version: 1 }.write(file.path(), &header, &tensors).unwrap();
-    let model = Model::load(file.path(), Device::Cpu).unwrap();
-    assert!(!model.description.architecture.mirrored_halves);
-    assert_eq!(arrays_of(&model.tensors()).unwrap(), tensors);
+fn weights_of_versions_1_to_3_open_and_say_what_they_said() {
+    let (file, (header, mut tensors)) = (tempfile::NamedTempFile::new().unwrap(), first_release());
+    // The last layer's matrix starts at zero, so its bias is the answer.
+    for (version, closed, eyes) in
+        [(1, 0.02, Eyes::Open), (2, 0.04, Eyes::Closed), (3, 0.9, Eyes::Closed)]
+    {
+        let logit = f64::ln(closed / (1.0 - closed)) as f32;
+        tensors.get_mut("linear.bias").unwrap().values = vec![-0.5, 0.25, -2.0, logit];
+        Format { key: "prap_gaze_weights", version }.write(file.path(), &header, &tensors).unwrap();
+        let model = Model::load(file.path(), Device::Cpu).unwrap();
+        assert!(!model.description.architecture.mirrored_halves);
+        assert_eq!(with_four_outputs(arrays_of(&model.tensors()).unwrap()), tensors);
+
+        let said = model.predict(&[0.0; 112 * 48], Kind::Float).unwrap()[0];
+        assert_eq!((said.angles.pitch, said.angles.yaw, said.eyes()), (-0.5, 0.25, eyes));
+        assert!((said.closed_probability - closed).abs() < 1e-6);
+    }
+}
+
+#[cfg(feature = "train")]
+#[test]
+fn a_checkpoint_of_version_3_gets_optimiser_state_for_the_new_outputs() {
+    let (file, (weights, mut tensors)) = (tempfile::NamedTempFile::new().unwrap(), first_release());
+    tensors.insert("momentum.linear.bias".into(), tensors["linear.bias"].clone());
+    let header = serde_json::json!({
+        "recipe": {
+            "preset": "compact", "design": [], "renders": 240_000, "steps": 30_000, "batch": 96,
+            "replicas": 2, "learning_rate": 0.003, "bf16": true, "seed": 1,
+        },
+        "description": weights, "step": 250, "curve": [[250, 25.2]],
+    });
+    Format { key: "prap_gaze_checkpoint", version: 3 }
+        .write(file.path(), &header, &tensors)
+        .unwrap();
+    let (progress, stored) = prap_gaze::research::train::checkpoint::read(file.path()).unwrap();
+    assert_eq!(progress.description, migrated(&weights));
+    assert_eq!(stored["momentum.linear.bias"].values[4..], [0.0; 2]);
+    assert_eq!(with_four_outputs(stored), tensors);
 }
 
 #[cfg(feature = "train")]
@@ -81,7 +131,7 @@ fn a_checkpoint_of_version_1_opens_with_its_own_network() {
         .write(file.path(), &header, &tensors)
         .unwrap();
     let (progress, stored) = prap_gaze::research::train::checkpoint::read(file.path()).unwrap();
-    let first: Description = serde_json::from_value(weights).unwrap();
+    let (first, stored) = (migrated(&weights), with_four_outputs(stored));
     assert_eq!((progress.step, progress.recipe.replicas, stored), (250, 2, tensors));
     assert_eq!(progress.description, Description { sigma: progress.description.sigma, ..first });
 }

@@ -18,12 +18,11 @@ use crate::support::stopwatch::Stage;
 const MAX_HEAD_TURN_DEG: f64 = 70.0;
 /// The points around an eye's middle, in metres to the left and up, that must be in the image.
 const EYE_EXTENT: [[f64; 2]; 4] = [[0.012, 0.0], [-0.012, 0.0], [0.0, 0.012], [0.0, -0.008]];
-/// Eyes are closed above this probability. It is low, because real closed eyes are more varied than
-/// rendered ones. Set on development people.
-const CLOSED_ABOVE: f64 = 0.03;
-/// In a video, eyes count as lowered up to this probability: attention tells blinks by their timing.
+/// In a video, eyes count as lowered up to this probability of being closed: attention tells blinks
+/// by their timing.
 const CLOSED_IN_VIDEO_ABOVE: f64 = 0.8;
-/// Eyes are lowered if they look this far below where the head points.
+/// Eyes are lowered if they look this far below where the head points. Weights that were trained
+/// without that state never name it themselves.
 const LOWERED_DEG: f64 = 20.0;
 /// Eyes that cannot be seen, as behind sunglasses, get a larger sigma than this.
 const MAX_SIGMA_DEG: f64 = 15.0;
@@ -59,19 +58,15 @@ pub fn estimate(model: &mut Predictor, heads: &[(&CameraImage, &HeadPose)]) -> R
         let visible = eyes.iter().all(|eye| camera.sees(eye)) && turn <= MAX_HEAD_TURN_DEG;
         let direction = view.camera_from_view * prediction.angles.direction();
         let below_head_deg = -direction.dot(&head.up()).asin().to_degrees();
-        let closed_above = if *still { CLOSED_ABOVE } else { CLOSED_IN_VIDEO_ABOVE };
-        let eyes = match prediction.closed_probability {
+        let sound = prediction.sigma_deg <= MAX_SIGMA_DEG && direction.norm().is_finite();
+        let may_be_lowered =
+            !still && sound && prediction.closed_probability <= CLOSED_IN_VIDEO_ABOVE;
+        let eyes = match prediction.eyes() {
             _ if !visible => Eyes::Hidden,
-            closed if closed > closed_above => Eyes::Closed,
-            closed if prediction.sigma_deg > MAX_SIGMA_DEG || !direction.norm().is_finite() => {
-                if closed > CLOSED_ABOVE {
-                    Eyes::Closed
-                } else {
-                    Eyes::Hidden
-                }
-            }
-            closed if closed > CLOSED_ABOVE || below_head_deg > LOWERED_DEG => Eyes::Lowered,
-            _ => Eyes::Open,
+            Eyes::Closed if may_be_lowered => Eyes::Lowered,
+            Eyes::Open | Eyes::Lowered if !sound => Eyes::Hidden,
+            Eyes::Open if below_head_deg > LOWERED_DEG => Eyes::Lowered,
+            eyes => eyes,
         };
         let ray = Ray { direction, sigma_deg: prediction.sigma_deg };
         gazes.push(Gaze { ray: matches!(eyes, Eyes::Open | Eyes::Lowered).then_some(ray), eyes });

@@ -1,10 +1,9 @@
-//! What a weights file says about its network, and what that network's output means.
+//! What a weights file says about its network.
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Architecture, Normalization, Preset, output};
-use crate::geometry::Angles;
+use super::{Architecture, Normalization, Preset};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Description {
@@ -12,6 +11,8 @@ pub struct Description {
     pub architecture: Architecture,
     pub normalization: Normalization,
     pub sigma: SigmaCalibration,
+    /// Eyes count as closed where that has a greater probability than this.
+    pub closed_above: f64,
 }
 
 /// From the error that the network expects on its training data to the error on real faces.
@@ -28,12 +29,16 @@ impl SigmaCalibration {
 }
 
 impl Description {
+    /// Low, because real closed eyes are more varied than rendered ones.
+    const CLOSED_ABOVE_FOR_RENDERS: f64 = 0.03;
+
     pub fn of(preset: Preset) -> Self {
         Self {
             preset,
             architecture: preset.architecture(),
             normalization: preset.normalization(),
             sigma: SigmaCalibration::FOR_RENDERS,
+            closed_above: Self::CLOSED_ABOVE_FOR_RENDERS,
         }
     }
 
@@ -57,17 +62,6 @@ impl Description {
         Ok(changed)
     }
 
-    /// From one row of the network's [`output`].
-    pub fn prediction(&self, row: &[f32]) -> Prediction {
-        let (column, SigmaCalibration { gain, floor_deg }) =
-            (|index: i64| f64::from(row[index as usize]), self.sigma);
-        Prediction {
-            angles: Angles { pitch: column(output::PITCH), yaw: column(output::YAW) },
-            sigma_deg: (gain * column(output::LOG_SIGMA).exp().to_degrees()).hypot(floor_deg),
-            closed_probability: 1.0 / (1.0 + (-column(output::CLOSED_LOGIT)).exp()),
-        }
-    }
-
     /// Refuses sizes that libtorch would answer with a panic or an endless allocation.
     pub fn check(&self) -> Result<()> {
         let (net, input) = (&self.architecture, &self.normalization);
@@ -86,16 +80,9 @@ impl Description {
             && (!net.mirrored_halves || input.size[0] % 8 == 0)
             && (1e-5..0.1).contains(&input.pixel_size)
             && input.centre_below_eyes.abs() < 0.2
-            && self.sigma.gain > 0.0;
+            && self.sigma.gain > 0.0
+            && (0.0..=1.0).contains(&self.closed_above);
         ensure!(sound, "it describes a network that cannot be built: {self:?}");
         Ok(())
     }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Prediction {
-    /// In the normalised view.
-    pub angles: Angles,
-    pub sigma_deg: f64,
-    pub closed_probability: f64,
 }

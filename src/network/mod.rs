@@ -7,9 +7,11 @@ mod device;
 mod ir;
 mod layers;
 mod map;
+pub mod migration;
 mod normalization;
 #[cfg(feature = "vision")]
 pub(crate) mod openvino_runtime;
+mod prediction;
 mod preset;
 mod pyramid;
 pub mod tensor_file;
@@ -21,23 +23,32 @@ use std::cell::RefCell;
 
 use attention::{AttentionConv, ResidualAttention};
 use backbone::Backbone;
-pub use description::{Description, Prediction, SigmaCalibration};
+pub use description::{Description, SigmaCalibration};
 pub use ir::Ir;
 use layers::{Conv, Declared, Linear, Scope, Slot, Start};
 pub use map::Map;
 pub use normalization::{Normalization, standardized};
+pub use prediction::Prediction;
 pub use preset::{Architecture, Preset};
 use pyramid::Pyramid;
 pub use weights::Weights;
 
 /// The columns of the network's output. The paper has the first two.
 pub mod output {
+    use crate::attention::Eyes;
+
     pub const PITCH: i64 = 0;
     pub const YAW: i64 = 1;
     pub const LOG_SIGMA: i64 = 2;
-    pub const CLOSED_LOGIT: i64 = 3;
-    pub const COUNT: i64 = 4;
+    /// The states that [`EYE_LOGITS`] are of.
+    pub const EYES: [Eyes; 4] = [Eyes::Open, Eyes::Lowered, Eyes::Closed, Eyes::Hidden];
+    /// The logit of open eyes is always zero, and has no column.
+    pub const EYE_LOGITS: [Option<i64>; 4] = [None, Some(4), Some(3), Some(5)];
+    pub const COUNT: i64 = 6;
 }
+
+/// The logit that each state but open eyes starts with.
+pub const RARE_LOGIT: f32 = -5.0;
 
 pub struct PRap {
     mirrored_halves: bool,
@@ -60,7 +71,7 @@ impl PRap {
         let (path, [columns, rows]) = (&Scope(&list, String::new()), halved(3));
         let features = width * halved(3 + architecture.attention_blocks).iter().product::<i64>();
         // So that an output which the data does not train says: 6° of error, and open eyes.
-        let first_answer = Start::These(&[0.0, 0.0, -2.3, -5.0]);
+        let first_answer = Start::These(&[0.0, 0.0, -2.3, RARE_LOGIT, RARE_LOGIT, RARE_LOGIT]);
         let block = |index| ResidualAttention::new(&(&(path / "blocks") / index), width, heads);
         Self {
             mirrored_halves: architecture.mirrored_halves,

@@ -5,10 +5,10 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::tensor_file::{Array, Format, take};
-use super::{Description, Ir, PRap};
+use super::{Description, Ir, PRap, migration};
 
 /// Versions 1 and 2 lack fields of the architecture that have defaults.
-pub(super) const FORMAT: Format = Format { key: "prap_gaze_weights", version: 3 };
+pub(super) const FORMAT: Format = Format { key: "prap_gaze_weights", version: 4 };
 
 /// A network, and the numbers of each weight that it declares.
 pub struct Weights {
@@ -20,7 +20,10 @@ pub struct Weights {
 impl Weights {
     pub fn read(path: &Path) -> Result<Self> {
         let read = || -> Result<Self> {
-            let (_, header, mut stored) = FORMAT.read(path)?;
+            let (version, mut header, mut stored) = FORMAT.read(path)?;
+            if version < 4 {
+                migration::add_eye_states(&mut header, &mut stored);
+            }
             let description: Description = serde_json::from_value(header)?;
             description.check()?;
             let network = PRap::new(&description);

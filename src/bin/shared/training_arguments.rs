@@ -58,9 +58,15 @@ pub struct TrainingArguments {
     /// Start the backbone from timm/resnet18.a1_in1k, timm/resnet50.a1_in1k, or a file like theirs
     #[arg(long, value_name = "NAME")]
     backbone: Option<String>,
-    /// Go on from these weights, with their network; "packaged" for those that the node comes with
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["preset", "design", "heads", "backbone"])]
+    /// Go on from these weights, whose network --design may widen; "packaged" for those that the node comes with
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["preset", "heads", "backbone"])]
     start_from: Option<PathBuf>,
+    /// Also train on the real faces in this folder, which need no labels. May be given several times
+    #[arg(long, value_name = "FOLDER", requires = "start_from")]
+    photos: Vec<PathBuf>,
+    /// A CSV file that says of some photos whether their eyes are open, lowered, closed or hidden
+    #[arg(long, value_name = "FILE", requires = "photos")]
+    eye_labels: Option<PathBuf>,
     /// By default standard; on a data set, fine-tune with --start-from and paper with its preset
     #[arg(long, value_parser = one_of(METHODS))]
     method: Option<Method>,
@@ -108,6 +114,8 @@ impl TrainingArguments {
             design: given.design,
             backbone: given.backbone,
             start_from: given.start_from,
+            photos: given.photos,
+            eye_labels: given.eye_labels,
             method: given.method,
             renders: given.renders,
             steps: given.steps,

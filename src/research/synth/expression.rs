@@ -4,7 +4,7 @@ use strum::{EnumCount, IntoEnumIterator};
 
 use super::lids::Lids;
 use super::shapes::Shape::{self, *};
-use super::{Dice, Head, HeadModel, SIDES, Vec3, yaw_and_pitch};
+use super::{Dice, Head, HeadModel, SIDES, Vec3, ramp, yaw_and_pitch};
 
 type Weights = [f32; Shape::COUNT];
 
@@ -12,8 +12,8 @@ type Weights = [f32; Shape::COUNT];
 const BLINK_TRAVEL: f32 = 7.7;
 const WIDE_TRAVEL: f32 = 3.0;
 const SQUINT_TRAVEL: f32 = 1.9;
-/// An eye that is labelled open is at least this open.
-const NARROWEST: f32 = 3.0;
+/// An eye that is not closed is at least this open: looking ahead, and looking far down.
+const NARROWEST: [f32; 2] = [3.0, 1.8];
 
 #[derive(Clone)]
 pub struct Expression {
@@ -40,7 +40,7 @@ impl Expression {
     /// Changes the lids' shape by `change`, from 0 to 1.
     pub fn random(change: f32, dice: &mut Dice) -> Self {
         let mut mood = [0.0; Shape::COUNT];
-        let closed = dice.chance(0.08);
+        let closed = dice.chance(0.06);
         let mut add = |shape: Shape, weight: f32| mood[shape as usize] += weight;
         let relaxed = change.sqrt();
         add(Wide, relaxed * (dice.normal(0.2) + 0.1) + dice.sometimes(0.05, -0.4, 0.6));
@@ -68,6 +68,15 @@ impl Expression {
         if closed {
             // Laughing or wincing shuts the eyes from below.
             add(Squint, dice.sometimes(0.35, 0.5, 2.5));
+        } else if dice.chance(0.12) {
+            // Half a blink, a wince or a stare moves the lids and leaves the gaze.
+            let strength = dice.between(0.3, 1.0);
+            let shapes: &[_] = match dice.index(3) {
+                0 => &[(Blink, 0.55)],
+                1 => &[(Squint, 1.4), (BrowDown, 0.8), (Blink, 0.15)],
+                _ => &[(Wide, 0.8), (BrowInnerUp, 0.8), (BrowOuterUp, 0.8)],
+            };
+            shapes.iter().for_each(|(shape, weight)| add(*shape, weight * strength));
         }
         Self { mood, follow: [dice.between(0.8, 1.2), dice.between(0.7, 1.3)], closed }
     }
@@ -97,6 +106,8 @@ impl Expression {
         } else {
             *gaze
         };
+        let lowered = ramp(-15.0, -40.0, yaw_and_pitch(&gaze).1);
+        let narrowest = NARROWEST[0] + (NARROWEST[1] - NARROWEST[0]) * lowered;
         for (side, sign) in SIDES.into_iter().enumerate() {
             let (now, rest) = (self.following(&gaze, sign), self.following(&head.rest_gaze, sign));
             for (index, shape) in Shape::iter().enumerate() {
@@ -106,7 +117,7 @@ impl Expression {
             if self.closed {
                 model.bend(&mut vertices, side, Blink, (opening + 0.3) / BLINK_TRAVEL);
             } else {
-                model.bend(&mut vertices, side, Wide, (NARROWEST - opening).max(0.0) / WIDE_TRAVEL);
+                model.bend(&mut vertices, side, Wide, (narrowest - opening).max(0.0) / WIDE_TRAVEL);
             }
         }
         vertices

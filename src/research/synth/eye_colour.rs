@@ -12,6 +12,8 @@ const REFRACTIVE_INDEX: f32 = 1.376;
 const IRIS_DEPTH: f32 = 0.6;
 /// Without this lift, real eyes read higher than they look.
 const LIFT: f32 = 0.1;
+/// Without this depth, real eyes in a turned head read too far back against the turn.
+const SETBACK: f32 = 0.7;
 
 /// What differs from one picture of the same eyes to the next.
 #[derive(Clone)]
@@ -61,7 +63,7 @@ impl EyeStyle {
     /// The portrait's own eye, with drawn parts like it where its lids hid it.
     pub fn photographed(dice: &mut Dice) -> Self {
         Self {
-            shift: Vec3::new(0.0, LIFT, dice.normal(0.5)),
+            shift: Vec3::new(0.0, LIFT, dice.normal(0.5) - SETBACK),
             room: (dice.vector(1.0).normalize(), dice.sometimes(0.4, 0.0, 0.12)),
             ..Self::plain()
         }
@@ -71,7 +73,7 @@ impl EyeStyle {
         let brown = Colour::new(0.6, 0.75, 1.0) * dice.between(0.05, 0.25);
         Self {
             photograph: false,
-            shift: Vec3::new(0.0, LIFT, dice.normal(0.5)),
+            shift: Vec3::new(0.0, LIFT, dice.normal(0.5) - SETBACK),
             iris_scale: dice.between(0.96, 1.08),
             iris: dice.chance(0.5).then_some(brown),
             pupil: dice.between(0.03, 0.08),

@@ -6,7 +6,7 @@ use super::canvas::Canvas;
 use super::{Colour, Dice, SIDES, Vec2, Vec3, ramp};
 
 /// Draws a random pair, whose lenses magnify by `zoom`, on the face around `origin`.
-pub fn draw(canvas: &mut Canvas, origin: &Vec3, zoom: f32, dice: &mut Dice) {
+pub fn draw(canvas: &mut Canvas, origin: &Vec3, zoom: f32, dark: bool, dice: &mut Dice) {
     let half = Vec2::new(
         dice.between(22.0, 27.0),
         dice.between(12.0, 18.0) + dice.sometimes(0.3, 0.0, 6.0),
@@ -23,7 +23,7 @@ pub fn draw(canvas: &mut Canvas, origin: &Vec3, zoom: f32, dice: &mut Dice) {
     let colour = Colour::repeat(dice.between(0.02, 0.2) + dice.sometimes(0.3, 0.1, 0.7));
     let veil = dice.between(0.0, 0.6).powi(2);
     // Behind sunglasses the network must learn that it cannot know.
-    let clarity = if dice.chance(0.04) { dice.between(0.0, 0.4).powi(2) } else { 1.0 - veil };
+    let clarity = if dark { dice.between(0.0, 0.3).powi(2) } else { 1.0 - veil };
     let lens = Lens { half, squareness, taper: dice.between(-0.05, 0.2), zoom, clarity, veil };
     let rims = if dice.chance(0.12) {
         [0.3; 2]

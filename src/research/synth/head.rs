@@ -24,6 +24,23 @@ impl Texture {
         Ok(Self { width: picture.width() as usize, height: picture.height() as usize, bgr })
     }
 
+    /// With a quarter of its size added on each side.
+    pub fn padded(&self) -> Self {
+        let sides = [self.width, self.height];
+        self.part(sides.map(|side| -(side as isize / 4)), sides.map(|side| side + side / 4 * 2))
+    }
+
+    /// A rectangle of it. Outside the picture its edges are repeated.
+    pub(super) fn part(&self, [left, top]: [isize; 2], [width, height]: [usize; 2]) -> Self {
+        let mut bgr = Vec::with_capacity(3 * width * height);
+        for row in (0..height).map(|row| row.saturating_add_signed(top).min(self.height - 1)) {
+            for column in (0..width).map(|column| column.saturating_add_signed(left)) {
+                bgr.extend(&self.bgr[3 * (row * self.width + column.min(self.width - 1))..][..3]);
+            }
+        }
+        Self { width, height, bgr }
+    }
+
     /// Bilinear, with the edges repeated.
     pub fn at(&self, pixel: Vec2) -> Colour {
         let x = pixel.x.clamp(0.0, self.width as f32 - 1.001);

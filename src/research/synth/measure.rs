@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use nalgebra::Vector3;
 
 use super::iris_model::IrisFinder;
-use super::portrait_fit::{MEAN_HEAD_SIDE, Measurement};
+use super::portrait_fit::{EyeOutline, MEAN_HEAD_SIDE, Measurement};
 use super::{Head, HeadModel, Scene, Texture, Vec3, Viewpoint, render};
 use crate::camera::encoding::RawImage;
 use crate::camera::{Camera, Frame};
@@ -35,13 +35,21 @@ impl Measurer {
     pub fn measure(&mut self, portrait: &Texture) -> Result<Measurement> {
         let frame = &portrait.to_frame()?;
         let camera = Camera::with_field_of_view(frame.size(), FIELD_OF_VIEW_DEG);
-        let faces = self.detector.detect(frame, Window::covering(frame.size(), f64::MAX)[0], 0)?;
-        let view = detection_view(faces.first().context("no face is found")?, &camera)?;
-        let face =
-            self.landmarker.find(frame, &camera, &view)?.context("no landmarks are found")?;
-        let [right, left] =
-            [0, 1].map(|side| self.iris.find(frame, &camera, &face.landmarks, side));
-        Ok(Measurement { landmarks: in_pixels(&face.landmarks, &camera), eyes: [right?, left?] })
+        let (landmarks, eyes) = self.face(frame, &camera)?;
+        Ok(Measurement { landmarks: in_pixels(&landmarks, &camera), eyes })
+    }
+
+    /// The landmarks and the eyes of the picture's clearest face.
+    pub fn face(&mut self, frame: &Frame, camera: &Camera) -> Result<(Landmarks, [EyeOutline; 2])> {
+        let whole = Window::covering(frame.size(), f64::MAX)[0];
+        let mut faces = self.detector.detect(frame, whole, 0)?;
+        if faces.is_empty() {
+            faces = self.detector.detect(frame, whole.zoomed_out(), 0)?;
+        }
+        let view = detection_view(faces.first().context("no face is found")?, camera)?;
+        let face = self.landmarker.find(frame, camera, &view)?.context("no landmarks are found")?;
+        let [right, left] = [0, 1].map(|side| self.iris.find(frame, camera, &face.landmarks, side));
+        Ok((face.landmarks, [right?, left?]))
     }
 
     pub fn mean_head(&mut self, model: &HeadModel) -> Result<Measurement> {

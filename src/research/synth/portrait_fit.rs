@@ -38,6 +38,30 @@ pub struct Measurement {
     pub(super) eyes: [EyeOutline; 2],
 }
 
+impl Measurement {
+    /// The part of the picture around the face, and this measurement in that part's pixels.
+    pub fn cropped(mut self, picture: &Texture) -> (Texture, Self) {
+        let points = self.landmarks.iter().map(|point| point.xy());
+        let (low, high) = points
+            .fold((Vec2::repeat(f32::MAX), Vec2::repeat(f32::MIN)), |(low, high), point| {
+                (low.inf(&point), high.sup(&point))
+            });
+        let spare = (high - low) * 0.15;
+        let (corner, size) = ((low - spare).map(f32::floor), high - low + spare * 2.0);
+        self.landmarks.iter_mut().for_each(|point| *point -= corner.push(0.0));
+        for EyeOutline { upper, lower, iris } in &mut self.eyes {
+            upper.iter_mut().chain(lower).chain([iris]).for_each(|point| *point -= corner);
+        }
+        (
+            picture.part(
+                [corner.x as isize, corner.y as isize],
+                [size.x, size.y].map(|side| side as usize + 2),
+            ),
+            self,
+        )
+    }
+}
+
 pub struct PortraitFit {
     pub head: Head,
 

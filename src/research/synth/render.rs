@@ -63,7 +63,13 @@ pub fn render(model: &HeadModel, head: &Head, scene: &Scene, from: &Viewpoint) -
         hair::draw_fringe(&mut canvas, &head.origin(), &mut dice);
     }
     if let Some(zoom) = scene.glasses {
-        glasses::draw(&mut canvas, &head.origin(), zoom, &mut Dice::new(scene.seed, "glasses", 0));
+        glasses::draw(
+            &mut canvas,
+            &head.origin(),
+            zoom,
+            scene.has_sunglasses(),
+            &mut Dice::new(scene.seed, "glasses", 0),
+        );
     }
     developed(&canvas, from.view.size)
 }

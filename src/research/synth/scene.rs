@@ -18,6 +18,7 @@ pub struct Scene {
     pub(super) lashes: Lashes,
     /// How much their lenses magnify.
     pub(super) glasses: Option<f32>,
+    sunglasses: bool,
     pub(super) fringe: bool,
     pub(super) background: Colour,
     pub infrared: bool,
@@ -36,6 +37,7 @@ impl Scene {
             lids: LidStyle::plain(),
             lashes: Lashes::plain(),
             glasses: None,
+            sunglasses: false,
             fringe: false,
             background: Colour::new(0.62, 0.58, 0.54),
             infrared: false,
@@ -46,10 +48,10 @@ impl Scene {
     /// Any scene for this head, which looks at `target` and is seen from `camera`.
     pub fn random(head: &Head, target: Vec3, camera: &Vec3, dice: &mut Dice) -> Self {
         let own_glasses = head.glasses_seen_from().is_some();
-        let own_eyes = own_glasses || head.photograph.is_some() && dice.chance(0.35);
+        let own_eyes = own_glasses || head.photograph.is_some() && dice.chance(0.5);
         let infrared = !own_eyes && dice.chance(0.07);
         // A portrait's own eyes go with its own lids, so those change less.
-        let change = if own_eyes { dice.between(0.0, 0.7) } else { 1.0 };
+        let change = if own_eyes { dice.sometimes(0.6, 0.0, 0.5) } else { 1.0 };
         let expression = Expression::random(change, dice);
         let (eyes, light) = match (own_eyes, infrared) {
             (true, _) => (EyeStyle::photographed(dice), Light::random(dice)),
@@ -68,6 +70,7 @@ impl Scene {
             lashes: Lashes::random(change, dice),
             expression,
             glasses: glasses.then(|| dice.between(0.8, 1.03)),
+            sunglasses: glasses && dice.chance(0.04),
             fringe: dice.chance(0.08),
             background: Colour::repeat(dice.between(0.0, 1.0).powi(2)),
             infrared,
@@ -84,6 +87,10 @@ impl Scene {
         [Vec3::z(), (camera - origin).normalize().lerp(&Vec3::z(), 0.5)].map(|straight| {
             origin + straight.lerp(&gaze.normalize(), zoom).normalize() * gaze.norm()
         })
+    }
+
+    pub fn has_sunglasses(&self) -> bool {
+        self.sunglasses
     }
 
     pub fn eyes_closed(&self) -> bool {

@@ -61,7 +61,7 @@ pub fn augmented(example: Example, input: &Normalization, dice: &mut Dice) -> Re
     relight(&mut pixels, row_length, dice);
     let mut picture = picture_of(pixels, input.size)?;
     if dice.chance(0.5) {
-        (picture, label[1]) = (picture.fliph(), -label[1]);
+        (picture, label.yaw) = (picture.fliph(), -label.yaw);
     }
     Ok(Example {
         pixels: through_camera(picture, (input.pixel_size * 1000.0) as f32, dice)?.into_bytes(),

@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::Recipe;
-use crate::network::Description;
 use crate::network::tensor_file::{Arrays, Format};
+use crate::network::{Description, migration};
 
-/// Version 2 lacks the fields of the recipe that have defaults.
-const CHECKPOINT: Format = Format { key: "prap_gaze_checkpoint", version: 3 };
+/// Earlier versions lack fields of the recipe that have defaults.
+const CHECKPOINT: Format = Format { key: "prap_gaze_checkpoint", version: 4 };
 
 #[derive(Serialize, Deserialize)]
 pub struct Progress {
@@ -27,9 +27,12 @@ pub fn write(path: &Path, progress: &Progress, tensors: &Arrays) -> Result<()> {
 }
 
 pub fn read(path: &Path) -> Result<(Progress, Arrays)> {
-    let (version, mut header, tensors) = CHECKPOINT.read(path)?;
+    let (version, mut header, mut tensors) = CHECKPOINT.read(path)?;
     if version == 1 {
         from_version_1(&mut header)?;
+    }
+    if version < 4 {
+        migration::add_eye_states(&mut header["description"], &mut tensors);
     }
     Ok((serde_json::from_value(header)?, tensors))
 }

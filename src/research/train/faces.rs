@@ -7,15 +7,17 @@ use anyhow::Result;
 use nalgebra::Vector3;
 use rayon::prelude::*;
 
-use super::loader::{Example, Examples, Label, MARGIN};
+use super::label::{Label, PossibleEyes};
+use super::loader::{Example, Examples, MARGIN};
 use super::shards::Shards;
+use crate::attention::Eyes;
 use crate::faces::{CameraImage, FaceFinder, FaceTracker, HeadPose, SearchRange};
 use crate::geometry::Angles;
 use crate::network::Normalization;
 use crate::research::dataset::{Dataset, Entry, PatchLayout};
+use crate::research::synth::Dice;
 
 const SHARD: usize = 2000;
-const UNKNOWN: Label = [f32::NAN; 3];
 
 pub fn checksum<'a>(entries: impl Iterator<Item = &'a Entry>) -> u32 {
     let mut sum = crc32fast::Hasher::new();
@@ -42,7 +44,7 @@ pub fn examples<'a>(
     let mut shards = Shards::default();
     for (number, entries) in dataset.entries.chunks(SHARD).enumerate() {
         let name = format!(
-            "faces-{}-{:08x}-{:08x}",
+            "faces-2-{}-{:08x}-{:08x}",
             input.tag(),
             checksum(entries.iter()),
             dataset.checksum_of_files(entries)
@@ -54,13 +56,13 @@ pub fn examples<'a>(
                     .inspect_err(|error| eprintln!("left out: {error:#}"))
                     .unwrap_or_else(|_| cutter.blank())
             };
-            let examples = entries.par_iter().map(cut).collect();
+            let examples = entries.par_iter().map(cut).map(Example::stored).collect();
             eprintln!("cut {} of {} faces", number * SHARD + entries.len(), dataset.entries.len());
             Ok(examples)
         })?;
     }
     let usable =
-        shards.labels.iter().map(|label| label.iter().any(|value| value.is_finite())).collect();
+        shards.labels.iter().map(|label| Label::from(*label).teaches_something()).collect();
     Ok((Box::new(shards), usable))
 }
 
@@ -72,7 +74,7 @@ struct Cutter<'a> {
 }
 
 impl Examples for Cutter<'_> {
-    fn get(&self, index: usize) -> Result<Example> {
+    fn get(&self, index: usize, _: &mut Dice) -> Result<Example> {
         self.cut(&self.dataset.entries[index])
     }
 }
@@ -90,13 +92,17 @@ impl Cutter<'_> {
         };
         let gaze =
             entry.gaze.map(|truth| truth.direction(&eyes, &up, self.input.centre_below_eyes));
-        let mut label = UNKNOWN;
+        let mut label = Label::UNKNOWN;
         if let Some(Angles { pitch, yaw }) =
             gaze.map(|gaze| Angles::of(&(view.camera_from_view.inverse() * gaze)))
         {
-            [label[0], label[1]] = [pitch as f32, yaw as f32];
+            [label.pitch, label.yaw] = [pitch as f32, yaw as f32];
         }
-        label[2] = entry.closed.map_or(f32::NAN, f32::from);
+        match entry.closed {
+            Some(true) => label = Label::without_gaze(PossibleEyes::of(&[Eyes::Closed])),
+            Some(false) => label.eyes = PossibleEyes::OPEN_OR_LOWERED,
+            None => {}
+        }
         view.size = view.size.map(|side| side + 2 * MARGIN);
         Ok(Example { pixels: self.input.pixels(&view, &frame, &camera)?, label })
     }
@@ -122,6 +128,6 @@ impl Cutter<'_> {
 
     fn blank(&self) -> Example {
         let [width, height] = self.input.size.map(|side| (side + 2 * MARGIN) as usize);
-        Example { pixels: vec![0; width * height * self.input.channels()], label: UNKNOWN }
+        Example { pixels: vec![0; width * height * self.input.channels()], label: Label::UNKNOWN }
     }
 }

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use tch::{Device, Kind, Tensor};
 
 use super::augment::{augmented, jittered, without_margin};
+use super::label::Label;
 use super::{Method, Recipe};
 use crate::network::{Normalization, standardized};
 use crate::research::synth::Dice;
@@ -15,8 +16,8 @@ use crate::research::synth::Dice;
 /// Pixels that an example has to spare on each side, for random shifts.
 pub const MARGIN: u32 = 2;
 
-/// Pitch and yaw in radians, and 1 if the eyes are closed. What is not known is NaN.
-pub type Label = [f32; 3];
+/// With steadiness, one step in so many trains on half a batch and its twins.
+const STEPS_PER_TWINS: u64 = 3;
 
 /// A normalised face with its [`MARGIN`], in RGB or grey.
 pub struct Example {
@@ -24,8 +25,16 @@ pub struct Example {
     pub label: Label,
 }
 
+impl Example {
+    /// As a shard stores it.
+    pub fn stored(self) -> (Vec<u8>, [f32; 4]) {
+        (self.pixels, self.label.into())
+    }
+}
+
 pub trait Examples: Sync {
-    fn get(&self, index: usize) -> Result<Example>;
+    /// `dice` is for examples that differ each time.
+    fn get(&self, index: usize, dice: &mut Dice) -> Result<Example>;
 }
 
 pub struct Batch {
@@ -71,18 +80,21 @@ impl Loader<'_> {
                 (number, order[(number % count) as usize])
             };
             let drawn: Vec<_> = (step * batch..(step + 1) * batch).map(draw).collect();
-            if batches.send(self.batch(&drawn)).is_err() {
+            let twins = self.recipe.steadiness > 0.0 && step % STEPS_PER_TWINS == 0;
+            let half = drawn.len().div_ceil(2).max(self.recipe.replicas as usize);
+            let drawn = if twins { &drawn[..half] } else { &drawn };
+            if batches.send(self.batch(drawn, twins)).is_err() {
                 return;
             }
         }
     }
 
     /// From each example's number in the run and its index.
-    fn batch(&self, drawn: &[(u64, usize)]) -> Result<Batch> {
+    fn batch(&self, drawn: &[(u64, usize)], twins: bool) -> Result<Batch> {
         let (faces, labels) = self.pictures(drawn, false)?;
-        let twins =
-            (self.recipe.steadiness > 0.0).then(|| self.pictures(drawn, true)).transpose()?;
-        let labels = Tensor::from_slice(labels.as_flattened()).view([-1, 3]);
+        let twins = twins.then(|| self.pictures(drawn, true)).transpose()?;
+        let labels: Vec<_> = labels.iter().flat_map(Label::for_loss).collect();
+        let labels = Tensor::from_slice(&labels).view([-1, Label::COLUMNS]);
         Ok(Batch {
             faces,
             twins: twins.map(|(faces, _)| faces),
@@ -94,7 +106,7 @@ impl Loader<'_> {
         let mut pixels = vec![0.0; drawn.len() * self.input.samples()];
         let fill = |(place, (number, index)): (&mut [f32], &(u64, usize))| {
             let dice = |purpose| Dice::new(self.recipe.seed, purpose, *number);
-            let mut example = self.examples.get(*index)?;
+            let mut example = self.examples.get(*index, &mut dice("example"))?;
             if twins {
                 example = jittered(&example, &self.input, &mut dice("twin"))?;
             }

@@ -1,6 +1,6 @@
 //! What training minimises.
 
-use tch::{Kind, Reduction, Tensor};
+use tch::{Kind, Tensor};
 
 use super::loader::Batch;
 use super::{Method, Recipe};
@@ -11,8 +11,10 @@ use crate::network::torch::{Mode, Model};
 const SOFTENING: f64 = 0.06;
 /// The same for the difference between a face and its twin.
 const TWIN_SOFTENING: f64 = 0.005;
+/// The weight of the eyes' state against that of the gaze.
+const STATE_SHARE: f64 = 0.12;
 
-/// The loss, and the mean error of the open eyes in radians. A label that is NaN teaches nothing.
+/// The loss, and the mean error of the gazes in radians. A label that is NaN teaches nothing.
 pub fn loss(model: &Model, batch: Batch, recipe: &Recipe) -> (Tensor, Tensor) {
     let (method, has_twins) = (recipe.method, batch.twins.is_some());
     let (faces, labels) = match batch.twins {
@@ -29,29 +31,23 @@ pub fn loss(model: &Model, batch: Batch, recipe: &Recipe) -> (Tensor, Tensor) {
 
     let (known, labels) =
         (labels.isfinite().to_kind(Kind::Float), labels.nan_to_num(0.0, None, None));
-    let closed = labels.select(1, 2);
-    let open = (1.0 - &closed) * known.select(1, 0);
+    let (open, label_sigma) = (known.select(1, 0), labels.select(1, 2));
     let over = |weights: &Tensor, values: Tensor| {
         (values * weights).sum(Kind::Float) / weights.sum(Kind::Float).clamp_min(1.0)
     };
     let pitch = predicted.select(1, output::PITCH) - labels.select(1, 0);
     let plain_yaw = predicted.select(1, output::YAW) - labels.select(1, 1);
     let yaw = &plain_yaw * labels.select(1, 0).cos();
-    let error = pitch.hypot(&yaw).detach();
+    let error = pitch.hypot(&yaw).detach() * &open;
 
     // The mean length of a 2D Gaussian error is sigma times the root of pi / 2. Fitting sigma by
     // that mean, not by squares, keeps rare large errors from swelling it.
     let log_sigma = beside.select(1, output::LOG_SIGMA);
-    let spread = &error / std::f64::consts::FRAC_PI_2.sqrt() * (-&log_sigma).exp() + &log_sigma;
-    let blink = beside.select(1, output::CLOSED_LOGIT).binary_cross_entropy_with_logits::<Tensor>(
-        &closed,
-        None,
-        None,
-        Reduction::None,
-    );
+    let expected = (&error / std::f64::consts::FRAC_PI_2.sqrt()).hypot(&label_sigma);
+    let spread = expected * (-&log_sigma).exp() + &log_sigma;
     // Pictures that show little are mostly noise to learn from, so they count less.
     let trust = (-log_sigma.detach()).exp();
-    let trust = (&trust / trust.mean(Kind::Float)).clamp_max(2.0);
+    let trust = (&trust / over(&open, trust.shallow_clone()).clamp_min(1e-6)).clamp_max(2.0);
     let length = |pitch: &Tensor, yaw: &Tensor, softening: f64| {
         (pitch.square() + yaw.square() + softening.powi(2)).sqrt() * &trust * 1.4
     };
@@ -74,8 +70,20 @@ pub fn loss(model: &Model, batch: Batch, recipe: &Recipe) -> (Tensor, Tensor) {
     }
     // A few people are soon learnt by heart, and their errors would make sigma too small for others.
     let sigma_share = if method == Method::FineTune { 0.0 } else { 0.02 };
+    let has_sigma = open.maximum(&label_sigma.sign());
+    let state = state_loss(&beside, &labels.narrow(1, 3, 4));
     (
-        over(&open, miss + spread * sigma_share) + over(&known.select(1, 2), blink) * 0.1,
+        over(&open, miss) + over(&has_sigma, spread) * sigma_share + state * STATE_SHARE,
         over(&open, error),
     )
+}
+
+/// The cross entropy of the eyes being in any of the states that their label holds possible.
+fn state_loss(answers: &Tensor, possible: &Tensor) -> Tensor {
+    let logit = |column: Option<i64>| match column {
+        Some(column) => answers.select(1, column),
+        None => answers.select(1, 0).zeros_like(),
+    };
+    let logits = Tensor::stack(&output::EYE_LOGITS.map(logit), 1);
+    (logits.logsumexp(1, false) - (&logits + possible.log()).logsumexp(1, false)).mean(Kind::Float)
 }

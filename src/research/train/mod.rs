@@ -4,10 +4,15 @@ mod augment;
 pub mod checkpoint;
 #[cfg(feature = "vision")]
 mod faces;
+mod label;
 mod loader;
 mod loss;
+#[cfg(feature = "vision")]
+mod mixture;
 mod optimizer;
 mod people;
+#[cfg(feature = "vision")]
+mod photos;
 pub mod portraits;
 mod recipe;
 pub mod renders;
@@ -15,6 +20,7 @@ mod replicas;
 mod shards;
 mod start;
 mod trainer;
+mod widen;
 
 use std::path::{Path, PathBuf};
 
@@ -44,8 +50,25 @@ impl Job {
     /// Runs or resumes the job on renders, and returns the path of its weights.
     pub fn on_renders(&self) -> Result<PathBuf> {
         let mut trainer = self.trainer(&self.output, None)?;
-        let renders = renders::load_or_render(self, trainer.recipe(), trainer.input())?;
+        if !self.options.photos.is_empty() {
+            return self.with_photos(trainer);
+        }
+        let renders = renders::load_or_render(self, trainer.recipe(), trainer.input(), &[])?;
         trainer.train(&renders, &Vec::from_iter(0..renders.labels.len()))
+    }
+
+    #[cfg(feature = "vision")]
+    fn with_photos(&self, mut trainer: Trainer) -> Result<PathBuf> {
+        let (recipe, input) = (trainer.recipe(), trainer.input());
+        let photos = photos::Photos::load(recipe, input, &self.output, self.device.in_torch()?)?;
+        let renders = renders::load_or_render(self, recipe, input, &photos.portraits)?;
+        let mixture = mixture::Mixture { renders, photos };
+        trainer.train(&mixture, &mixture.epoch())
+    }
+
+    #[cfg(not(feature = "vision"))]
+    fn with_photos(&self, _: Trainer) -> Result<PathBuf> {
+        anyhow::bail!("--photos needs the face models, which this build lacks: use prap-gaze train")
     }
 
     /// The same on a data set. Without one of its people, the run has a folder of that name.

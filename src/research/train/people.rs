@@ -1,6 +1,6 @@
 //! The heads that training pictures are rendered from.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
@@ -12,17 +12,20 @@ use crate::research::synth::{
 
 /// The share of renders that show procedural heads: young skin of every tone, which portraits lack.
 const PROCEDURAL_SHARE: f32 = 0.15;
+/// The share of the others that show the heads of photos, where there are any.
+const PHOTO_SHARE: f32 = 0.65;
 /// Each portrait is fitted this often, with other depths.
 const FITS_PER_PORTRAIT: u64 = 2;
 
 pub struct People {
     pub model: HeadModel,
     fitted: Vec<PortraitFit>,
+    from_photos: Vec<Head>,
     procedural: Vec<Head>,
 }
 
 impl People {
-    pub fn from_material(material: &Path, seed: u64) -> Result<Self> {
+    pub fn from_material(material: &Path, photos: &[PathBuf], seed: u64) -> Result<Self> {
         let model = HeadModel::load(&material.join("ict-facekit"))?;
         let portraits = Portraits::load(material, &model)?;
         let fitted: Vec<_> =
@@ -30,7 +33,9 @@ impl People {
         ensure!(!fitted.is_empty(), "no portrait in {} could be fitted", material.display());
         eprintln!("{} fits to {} portraits are usable", fitted.len(), portraits.measured.len());
         let count = 1 + fitted.len() as u64 / 4;
-        Ok(Self::with(model, fitted, count, seed))
+        let from_photos =
+            fit_photos(photos, &PortraitFitter::new(&model, &portraits.mean_head), seed)?;
+        Ok(Self { from_photos, ..Self::with(model, fitted, count, seed) })
     }
 
     /// A few heads that need no portraits.
@@ -43,12 +48,15 @@ impl People {
             .into_par_iter()
             .map(|index| Head::procedural(&model, &mut Dice::new(seed, "procedural", index)))
             .collect();
-        Self { model, fitted, procedural }
+        Self { model, fitted, from_photos: Vec::new(), procedural }
     }
 
     pub fn choose(&self, dice: &mut Dice) -> &Head {
         if dice.chance(PROCEDURAL_SHARE) || self.fitted.is_empty() {
             return &self.procedural[dice.index(self.procedural.len())];
+        }
+        if !self.from_photos.is_empty() && dice.chance(PHOTO_SHARE) {
+            return &self.from_photos[dice.index(self.from_photos.len())];
         }
         // The sharper of two: blur can be added later, but not taken away.
         let [a, b] = [(); 2].map(|()| &self.fitted[dice.index(self.fitted.len())].head);
@@ -64,6 +72,35 @@ impl People {
             .collect::<Result<Vec<_>, _>>()?;
         Ok(std::fs::write(path, format!("[\n{}\n]\n", rows.join(",\n")))?)
     }
+}
+
+#[cfg(feature = "vision")]
+fn fit_photos(photos: &[PathBuf], fitter: &PortraitFitter, seed: u64) -> Result<Vec<Head>> {
+    let fit_share = |share: &[(u64, &PathBuf)]| -> Result<Vec<Head>> {
+        let (mut measurer, mut heads) = (crate::research::synth::Measurer::load()?, Vec::new());
+        for (number, path) in share {
+            let picture = super::photos::read_padded(path)?;
+            let Ok(measured) = measurer.measure(&picture) else { continue };
+            // All heads are in memory at once, so each keeps only its face.
+            let (face, measured) = measured.cropped(&picture);
+            let fit = fitter.fit(face, &measured, &mut Dice::new(seed, "fit photo", *number));
+            heads.extend(fit.ok().map(|fit| fit.head));
+        }
+        Ok(heads)
+    };
+    let numbered: Vec<_> = (0..).zip(photos).collect();
+    let shares = numbered.par_chunks(photos.len().div_ceil(rayon::current_num_threads()).max(1));
+    let heads: Vec<_> =
+        shares.map(fit_share).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+    if !photos.is_empty() {
+        eprintln!("{} fits to {} photos are usable", heads.len(), photos.len());
+    }
+    Ok(heads)
+}
+
+#[cfg(not(feature = "vision"))]
+fn fit_photos(_: &[PathBuf], _: &PortraitFitter, _: u64) -> Result<Vec<Head>> {
+    Ok(Vec::new())
 }
 
 /// Each with its portrait's name. Portraits that are turned, look aside or hide an eye give none.

@@ -28,6 +28,10 @@ pub struct TrainingOptions {
     pub design: Vec<String>,
     pub backbone: Option<String>,
     pub start_from: Option<PathBuf>,
+    /// Folders of real faces without gaze labels.
+    pub photos: Vec<PathBuf>,
+    /// A CSV file with the state of the eyes in some of those photos.
+    pub eye_labels: Option<PathBuf>,
     pub method: Option<Method>,
     pub renders: u32,
     pub steps: Option<u32>,
@@ -49,6 +53,10 @@ pub struct Recipe {
     pub design: Vec<String>,
     pub backbone: Option<String>,
     pub start_from: Option<PathBuf>,
+    #[serde(default)]
+    pub photos: Vec<PathBuf>,
+    #[serde(default)]
+    pub eye_labels: Option<PathBuf>,
     #[serde(default)]
     pub method: Method,
     pub renders: u32,
@@ -87,6 +95,10 @@ impl Recipe {
         let (batch, learning_rate) =
             (options.batch.unwrap_or(batch), options.learning_rate.unwrap_or(rate));
         let replicas = options.replicas.unwrap_or(if device.is_cuda() { 1 } else { 2 });
+        ensure!(
+            options.photos.is_empty() || faces.is_none(),
+            "--photos goes with material to render, not with a data set"
+        );
         ensure!(batch >= replicas, "--batch ({batch}) must be at least --replicas ({replicas})");
         ensure!(
             learning_rate > 0.0 && options.l1_penalty >= 0.0 && options.steadiness >= 0.0,
@@ -101,6 +113,8 @@ impl Recipe {
             design,
             backbone,
             start_from,
+            photos: options.photos.clone(),
+            eye_labels: options.eye_labels.clone(),
             method,
             renders,
             faces,

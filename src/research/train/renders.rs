@@ -1,45 +1,57 @@
 //! The training set: normalised renders and their labels.
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use nalgebra::Point3;
 use rayon::prelude::*;
 
 use super::augment::without_margin;
+use super::label::{Label, PossibleEyes};
 use super::loader::{Example, MARGIN};
 use super::people::People;
 use super::shards::Shards;
 use super::{Job, Recipe};
+use crate::attention::Eyes;
 use crate::geometry::Angles;
 use crate::network::Normalization;
 use crate::research::synth::{Dice, Scene, Vec3, Viewpoint, heading, render, yaw_and_pitch};
 
 /// Counts the changes to the renderer, so that no run goes on with stale renders.
-const RENDERER: u32 = 2;
+const RENDERER: u32 = 3;
 const SHARD: u32 = 20_000;
 /// How far an eye turns in the head, in degrees.
 const EYE_YAW: f32 = 45.0;
-const EYE_PITCH: Range<f32> = -42.0..28.0;
+const EYE_PITCH: Range<f32> = -50.0..28.0;
+/// Eyes are lowered from somewhere between these angles in the head.
+const LOWERED_PITCH: Range<f32> = -28.0..-15.0;
 
-pub(super) fn load_or_render(job: &Job, recipe: &Recipe, input: &Normalization) -> Result<Shards> {
+/// `photos` show people who look into the lens, who are rendered beside those of the material.
+pub(super) fn load_or_render(
+    job: &Job,
+    recipe: &Recipe,
+    input: &Normalization,
+    photos: &[PathBuf],
+) -> Result<Shards> {
+    let names: Vec<_> = photos.iter().map(|path| path.file_name()).collect();
+    let tag = format!("{}-{:08x}", input.tag(), crc32fast::hash(format!("{names:?}").as_bytes()));
     let (mut people, mut shards, seed) = (None, Shards::default(), recipe.seed);
     for start in (0..recipe.renders).step_by(SHARD as usize) {
         let end = (start + SHARD).min(recipe.renders);
-        let name = format!("renders-{RENDERER}-{}-{seed}-{start}-{end}.safetensors", input.tag());
+        let name = format!("renders-{RENDERER}-{tag}-{seed}-{start}-{end}.safetensors");
         shards.add(&job.output.join(name), || {
             let people = match &mut people {
                 Some(people) => people,
                 none => {
-                    let fitted = People::from_material(&job.data, seed)?;
+                    let fitted = People::from_material(&job.data, photos, seed)?;
                     fitted.write_mean_face(&job.output.join("mean_face.json"))?;
                     none.insert(fitted)
                 }
             };
             let renders = numbered(people, input, seed, start..end);
             eprintln!("rendered {end} of {}", recipe.renders);
-            Ok(renders)
+            Ok(renders.into_iter().map(Example::stored).collect())
         })?;
     }
     Ok(shards)
@@ -98,7 +110,21 @@ fn random_render(people: &People, input: &Normalization, dice: &mut Dice) -> Exa
         let mix = Vec3::new(0.16 * (1.0 - red), 0.84 * (1.0 - red), red);
         bgr.map(|p| mix.dot(&Vec3::from(p.map(f32::from))).round() as u8).collect()
     };
-    Example { pixels, label: [pitch as f32, yaw as f32, f32::from(scene.eyes_closed())] }
+    let label = match possible_eyes(&scene, yaw_and_pitch(&gaze).1) {
+        eyes if scene.eyes_closed() => Label::without_gaze(eyes),
+        eyes => Label { pitch: pitch as f32, yaw: yaw as f32, sigma: 0.0, eyes },
+    };
+    Example { pixels, label }
+}
+
+fn possible_eyes(scene: &Scene, pitch_in_head: f32) -> PossibleEyes {
+    PossibleEyes::of(match pitch_in_head {
+        _ if scene.has_sunglasses() => &[Eyes::Hidden],
+        _ if scene.eyes_closed() => &[Eyes::Closed],
+        pitch if pitch < LOWERED_PITCH.start => &[Eyes::Lowered],
+        pitch if pitch < LOWERED_PITCH.end => &[Eyes::Open, Eyes::Lowered],
+        _ => &[Eyes::Open],
+    })
 }
 
 /// Anywhere that the eyes can turn, with more weight near the camera, where a robot needs it.

@@ -8,25 +8,26 @@ use anyhow::{Context, Result, ensure};
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorView};
 
-use super::loader::{Example, Examples, Label};
+use super::loader::{Example, Examples};
+use crate::research::synth::Dice;
 use crate::support::atomic_file::{self, Readers};
 
-/// All but the last must have the same number of pictures.
+/// Pictures with `N` numbers each. All files but the last must have the same number of pictures.
 #[derive(Default)]
-pub struct Shards {
+pub struct Shards<const N: usize = 4> {
     /// Each with where its pixels start.
     files: Vec<(PathBuf, File, u64)>,
-    pub labels: Vec<Label>,
+    pub labels: Vec<[f32; N]>,
     pictures_a_file: usize,
     picture_bytes: usize,
 }
 
-impl Shards {
+impl<const N: usize> Shards<N> {
     /// Adds the file, after making it of `examples` if it is not there.
     pub fn add(
         &mut self,
         path: &Path,
-        examples: impl FnOnce() -> Result<Vec<Example>>,
+        examples: impl FnOnce() -> Result<Vec<(Vec<u8>, [f32; N])>>,
     ) -> Result<()> {
         if !path.exists() {
             let examples = examples()?;
@@ -47,31 +48,31 @@ impl Shards {
         let (pixels, labels) =
             header.info("pixels").zip(header.info("labels")).context("it has no pictures")?;
         let (first, end) = labels.data_offsets;
-        self.labels.extend(bytemuck::pod_collect_to_vec::<u8, Label>(&read(
-            &file,
-            start + first as u64,
-            end - first,
-        )?));
+        ensure!(labels.shape.last() == Some(&N), "its labels are of another kind");
+        let numbers: Vec<f32> =
+            bytemuck::pod_collect_to_vec(&read(&file, start + first as u64, end - first)?);
+        self.labels.extend(numbers.as_chunks().0);
         if self.files.is_empty() {
             [self.pictures_a_file, self.picture_bytes] = pixels.shape[..].try_into()?;
         }
         self.files.push((path.to_owned(), file, start + pixels.data_offsets.0 as u64));
         Ok(())
     }
-}
 
-impl Examples for Shards {
-    fn get(&self, index: usize) -> Result<Example> {
+    pub fn pixels(&self, index: usize) -> Result<Vec<u8>> {
         let (path, file, start) = &self.files[index / self.pictures_a_file];
         let pixels = read(
             file,
             start + (index % self.pictures_a_file * self.picture_bytes) as u64,
             self.picture_bytes,
         );
-        Ok(Example {
-            pixels: pixels.with_context(|| format!("cannot read {}", path.display()))?,
-            label: self.labels[index],
-        })
+        pixels.with_context(|| format!("cannot read {}", path.display()))
+    }
+}
+
+impl Examples for Shards {
+    fn get(&self, index: usize, _: &mut Dice) -> Result<Example> {
+        Ok(Example { pixels: self.pixels(index)?, label: self.labels[index].into() })
     }
 }
 
@@ -81,9 +82,9 @@ fn read(file: &File, offset: u64, length: usize) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn write(path: &Path, examples: &[Example]) -> Result<()> {
-    let pixels = Vec::from_iter(examples.iter().map(|example| example.pixels.as_slice())).concat();
-    let labels: Vec<_> = examples.iter().map(|example| example.label).collect();
+fn write<const N: usize>(path: &Path, examples: &[(Vec<u8>, [f32; N])]) -> Result<()> {
+    let pixels = Vec::from_iter(examples.iter().map(|(pixels, _)| pixels.as_slice())).concat();
+    let labels: Vec<_> = examples.iter().map(|(_, label)| *label).collect();
     let tensors = [
         (
             "pixels",
@@ -91,7 +92,11 @@ fn write(path: &Path, examples: &[Example]) -> Result<()> {
         ),
         (
             "labels",
-            TensorView::new(Dtype::F32, vec![labels.len(), 3], bytemuck::cast_slice(&labels))?,
+            TensorView::new(
+                Dtype::F32,
+                vec![labels.len(), N],
+                bytemuck::cast_slice(labels.as_flattened()),
+            )?,
         ),
     ];
     atomic_file::write(path, &safetensors::serialize(tensors, None)?, Readers::Owner)

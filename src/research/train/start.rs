@@ -8,9 +8,10 @@ use tch::Device;
 use ureq::tls::{RootCerts, TlsConfig};
 
 use super::Recipe;
-use crate::network::Description;
+use super::widen::widened;
 use crate::network::tensor_file::{self, Arrays};
 use crate::network::torch::{Model, restore};
+use crate::network::{Description, RARE_LOGIT};
 use crate::support::atomic_file::{self, Readers};
 
 /// Models on Hugging Face, and the SHA-256 of their `model.safetensors`.
@@ -20,12 +21,16 @@ const BACKBONES: [(&str, &str); 2] = [
 ];
 
 pub fn first_model(recipe: &Recipe, device: Device) -> Result<Model> {
-    if let Some(weights) = &recipe.start_from {
-        #[cfg(feature = "vision")]
-        if weights.as_os_str() == "packaged" {
-            return Model::load(&crate::support::assets::packaged_weights()?, device);
+    if recipe.start_from.is_some() {
+        let given = Model::load(&given_weights(recipe)?, device)?;
+        let description = given.description.with(&recipe.design)?;
+        let model =
+            if description == given.description { given } else { widened(&given, description)? };
+        // Weights of earlier versions never say lowered or hidden, and would be slow to learn it.
+        if let Some(bias) = model.tensors().get_mut("linear.bias") {
+            let _ = tch::no_grad(|| bias.clamp_min_(2.0 * f64::from(RARE_LOGIT)));
         }
-        return Model::load(weights, device);
+        return Ok(model);
     }
     let description = Description::of(recipe.preset).with(&recipe.design)?;
     let Some(name) = &recipe.backbone else { return Ok(Model::untrained(description, device)) };
@@ -33,6 +38,16 @@ pub fn first_model(recipe: &Recipe, device: Device) -> Result<Model> {
     let resnet = read().with_context(|| format!("cannot get the backbone {name}"))?;
     with_backbone(description, resnet, device)
         .with_context(|| format!("the backbone {name} does not fit; it needs --preset paper"))
+}
+
+/// The file of the weights that the recipe starts from.
+pub fn given_weights(recipe: &Recipe) -> Result<PathBuf> {
+    let path = recipe.start_from.clone().context("there are no weights to start from")?;
+    #[cfg(feature = "vision")]
+    if path.as_os_str() == "packaged" {
+        return crate::support::assets::packaged_weights();
+    }
+    Ok(path)
 }
 
 fn with_backbone(mut description: Description, resnet: Arrays, device: Device) -> Result<Model> {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # For a GPU machine that has only PyTorch, with the kit that ./run gpu-kit made elsewhere.
 #   gpu.sh check FOLDER               GPU against CPU and the time of both, for both presets
-#   gpu.sh train FOLDER [OPTION...]   trains weights like the packaged ones; goes on if cut
+#   gpu.sh train FOLDER [OPTION...]   trains weights on renders alone; goes on if cut
 # Results go to FOLDER. KIT, WORK and DEVICE change where the kit is, is unpacked and runs.
 set -euo pipefail
 [[ $# -ge 2 && $1 =~ ^(check|train)$ ]] || { sed -n '2,5s/^# //p' "$0" >&2; exit 2; }
@@ -30,7 +30,4 @@ if [[ $command == check ]]; then
 fi
 (($#)) || set -- --renders 400000 --steps 38000 --batch 192 --learning-rate 0.005
 net train "$work/material" --output "$work/compact" "$@"
-cp "$work/compact/curve.csv" "$results"
-net train "$work/material" --output "$work/steady" --start-from "$work/compact/weights.safetensors" \
-  --renders 48000 --steps 500 --batch 96 --learning-rate 0.0007 --steadiness 2
-cp "$work/steady/weights.safetensors" "$results"
+cp "$work/compact/curve.csv" "$work/compact/weights.safetensors" "$results"

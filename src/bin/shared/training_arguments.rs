@@ -91,7 +91,7 @@ pub struct TrainingArguments {
     /// The paper's λ, by which the sum of the weights' sizes is added to its loss
     #[arg(long, default_value_t = 1e-7)]
     l1_penalty: f64,
-    /// How much it counts that a face and its jittered twin get the same gaze; takes twice as long
+    /// How much it counts that a face and its jittered twin get the same gaze
     #[arg(long, default_value_t = 0.0)]
     steadiness: f64,
     /// Compute in bfloat16, as on a GPU: faster on processors that have it, far slower on others

@@ -1,4 +1,4 @@
-//! Makes weights: from renders of public material, or from a data set of labelled faces.
+//! Makes weights: from renders of public material and unlabelled photos, or from a data set of labelled faces.
 
 mod augment;
 pub mod checkpoint;

@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>prap_gaze</name>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <description>Tells a robot where people look: gaze rays, eye contact and objects picked by gaze.</description>
   <maintainer email="maintainers@example.com">prap_gaze maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -142,19 +142,11 @@ def share_of_stray_rays(people: list[Person], scratch: Path) -> float:
 def eyes_by_label(people: list[Person], scratch: Path) -> dict[str, Counter[str]]:
     """Counts the frames of each label by their `eyes`."""
 
-    def state(faces: list[Row]) -> str:
-        if not faces:
-            return "no face"
-        [face] = faces
-        # Release 0.3.0 has no `eyes`.
-        implied = "closed" if face["eyes_closed"] else "open" if face["direction"] else "hidden"
-        return str(face.get("eyes", implied))
-
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for person in published(people, scratch):
         for line in person.lines:
             if kind := person.kind_at(line["time"]):
-                counts[kind][state(line["faces"])] += 1
+                counts[kind][line["faces"][0]["eyes"] if line["faces"] else "no face"] += 1
     return counts
 
 

@@ -17,8 +17,16 @@ from scenes import crowd, cut_out
 from sensor_msgs.msg import Image
 
 RATE, SIZE = 30, (640, 480)
+# From this frame of each minute, the stamps skip every few frames, so that everybody gets a new id.
+RUSH_FROM, RUSH_FRAMES, SKIP_SECONDS = 20 * RATE, 3, 11
 # Each place's middle and its heads' height. The first is where the demo's head picks a ball.
 PLACES = [(320, 215, 200), (90, 130, 150), (550, 130, 150), (110, 370, 130)]
+ENDS = {
+    "robot_look_started": "robot_look_ended",
+    "object_look_started": "object_look_ended",
+    "face_arrived": "face_left",
+    "engaged": "disengaged",
+}
 
 
 def scenes(dice: random.Random) -> Iterator[Any]:
@@ -79,12 +87,13 @@ def main() -> None:
     ids: set[str] = set()
     rclpy.init()
     with Rig(f"targets_file:={ROOT}/demo/targets.yaml") as rig:
-        rig.info, first = camera_info(SIZE, 65), rig.stamp
+        rig.info = camera_info(SIZE, 65)
         follow_faces(rig, ids)
         for minute in range(1, minutes + 1):
             start = time.monotonic()
             for frame in range(1, 57 * RATE + 1):
-                rig.publish(next(stream), 10**9 // RATE)
+                skips = frame > RUSH_FROM and frame % RUSH_FRAMES == 0
+                rig.publish(next(stream), 10**9 * SKIP_SECONDS if skips else 10**9 // RATE)
                 rig.spin(max(start + frame / RATE - time.monotonic(), 0.002))
             rows.append(measure(rig))
             answered += len(rig.faces)
@@ -93,17 +102,12 @@ def main() -> None:
             print(minute, rows[-1], f"{len(ids)} ids, {len(rig.events)} events", flush=True)
         rig.process.send_signal(signal.SIGINT)
         rig.spin(1)
-        print(f"{answered} of {(rig.stamp - first) // (10**9 // RATE)} frames were answered")
-        print(dict(Counter(event.kind for event in rig.events)), rig.log(), sep="\n")
-        looks = Counter(
-            (e.kind.removesuffix("_started"), e.face_id, e.target)
-            for e in rig.events
-            if "started" in e.kind
-        )
-        looks.subtract(
-            (e.kind.removesuffix("_ended"), e.face_id, e.target)
-            for e in rig.events
-            if "ended" in e.kind
+        print(f"{answered} of {minutes * 60 * RATE} frames were answered")
+        events = rig.all_events
+        print(dict(Counter(event.kind for event in events)), rig.log(), sep="\n")
+        still_open = Counter((ENDS[e.kind], e.face_id, e.target) for e in events if e.kind in ENDS)
+        still_open.subtract(
+            (e.kind, e.face_id, e.target) for e in events if e.kind in ENDS.values()
         )
     # From the third minute: gaze is remembered for half a minute and tf frames for one.
     slack = {"kB": 5000}
@@ -112,7 +116,7 @@ def main() -> None:
         for name, then in rows[min(2, minutes - 1)].items()
         if rows[-1][name] > then + slack.get(name, 0)
     ]
-    faults += ["looks that never ended"] * (any(looks.values()) or not looks)
+    faults += ["events without an end"] * (any(still_open.values()) or not still_open)
     sys.exit(f"not flat: {faults}" if faults else 0)
 
 

@@ -23,7 +23,7 @@ from prap_gaze.msg import AttentionArray, TargetArray
 from printed import commands
 from rig import BIN, PATIENT, ROOT, Goal, Rig, image_message
 from scenes import ball, on_the_table
-from test_files import FRAME, START, record
+from test_bags import FRAME, START, record
 
 pytestmark = pytest.mark.usefixtures("ros")
 PAGES = {

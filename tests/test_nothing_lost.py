@@ -43,6 +43,7 @@ READ = "--camera lens.yaml --config config.yaml --set model=weights.safetensors"
         f"evaluate . {READ} --output lens.yaml",
         f"evaluate . {READ} --predictions config.yaml",
         f"evaluate . {READ} --predictions weights.safetensors",
+        "analyze --render a.png b.png",
         "evaluate . --output results --predictions results",
         f"calibrate lens {READ} --look a.png lens --set calibration_dir=. --overwrite",
         "train . --start-from weights.safetensors --output . --steps 1",

@@ -41,7 +41,7 @@ pub(super) struct Layout {
 
 impl Layout {
     pub fn of(encoding: &str) -> Result<Self> {
-        // Infrared cameras send their grey under the name that depth has.
+        // Some infrared cameras label grey images 16UC1, which usually means depth.
         let encoding = if encoding == "16UC1" { "mono16" } else { encoding };
         let wide = encoding.ends_with("16");
         let family = encoding.strip_suffix(if wide { "16" } else { "8" }).unwrap_or(encoding);

@@ -1,4 +1,4 @@
-//! Decodes JPEG, PNG and the other picture formats, and refuses what OpenCV would let pass.
+//! Decodes JPEG, PNG and the other picture formats. Refuses files that are cut short or too large.
 
 use anyhow::{Context, Result, ensure};
 use opencv::core::Mat;
@@ -9,7 +9,7 @@ use super::encoding::check_size;
 
 /// `flags` are those of OpenCV's `imdecode`.
 pub fn decode(bytes: &[u8], flags: i32) -> Result<Mat> {
-    // From the header, because a few kilobytes can unpack to gigabytes.
+    // Check the size in the header first, because a few kilobytes can unpack to gigabytes.
     let stated =
         imagesize::blob_size(bytes).context("the data is not a picture in a known format")?;
     check_size([stated.width as u64, stated.height as u64])?;

@@ -6,6 +6,8 @@ use crate::settings::Settings;
 
 /// The width of the detector's box on an adult, in metres.
 const FACE_WIDTH: f64 = 0.14;
+/// A narrow face at `distance.max` must be found too.
+const NARROW_FACE_WIDTH: f64 = 0.12;
 /// Below this, in pixels, there are no landmarks to be had.
 const SMALLEST_FACE: f64 = 20.0;
 /// Seconds for one pass over the windows with near faces, and over all others. With a frame's
@@ -47,9 +49,11 @@ impl Search {
         since: Option<f64>,
         time: f64,
     ) -> Self {
-        let smallest = |metres: f64| (focal * FACE_WIDTH / metres).max(SMALLEST_FACE);
-        let near = Window::fewest_covering(size, smallest(range.near.min(range.far)));
-        let mut far = Window::covering(size, smallest(range.far));
+        let smallest = (focal * NARROW_FACE_WIDTH / range.far).max(SMALLEST_FACE);
+        let smallest_near =
+            if range.near < range.far { focal * FACE_WIDTH / range.near } else { smallest };
+        let near = Window::fewest_covering(size, smallest_near.max(smallest));
+        let mut far = Window::covering(size, smallest);
         let whole = far.remove(0);
         far.retain(|window| !near.contains(window));
         far.push(whole.zoomed_out());

@@ -24,7 +24,8 @@ pub struct ResidualAttention([(AttentionConv, Norm); 3]);
 
 impl ResidualAttention {
     pub fn new(path: &Scope, width: i64, heads: i64) -> Self {
-        // The branch starts faint, so that early training is not drowned in averaged positions.
+        // The branch starts with a small gain. Untrained attention averages all positions, which would
+        // hide the features early in training.
         Self([(0, 1.0), (1, 1.0), (2, 0.1)].map(|(index, scale)| {
             let path = path / index;
             (

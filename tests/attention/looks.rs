@@ -52,7 +52,13 @@ fn somebody_right_at_a_limit_does_not_flicker() {
 #[test]
 fn the_looker_is_who_has_looked_longest() {
     let mut stage = Stage::default();
-    let early = FaceMeasurement { id: "zzzzz".into(), ..looking(2.0, ROBOT) };
+    let origin = Point3::new(1.0, 0.0, 1.5);
+    let early = FaceMeasurement {
+        id: "zzzzz".into(),
+        origin,
+        ray: ray(ROBOT - origin),
+        ..Default::default()
+    };
     stage.hold(1.0, &[looking(1.0, AWAY), early.clone()]);
     stage.hold(1.0, &[looking(1.0, ROBOT), early.clone()]);
     assert_eq!(stage.cameras().looker().unwrap().1.eyes, early.origin);

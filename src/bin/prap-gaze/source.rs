@@ -20,6 +20,7 @@ use prap_gaze::settings::Settings;
 
 use crate::inputs::Kind;
 use crate::options::{NO_CAMERA, Options, assumed_camera};
+use crate::workers;
 
 #[derive(Clone, clap::Args)]
 pub struct BagTopics {
@@ -178,7 +179,11 @@ impl Source {
                         path.display()
                     ));
                 }
+                let is_live = video.is_live();
                 let frames = std::iter::from_fn(move || video.read().transpose());
+                // A camera's frames would grow old in the queue.
+                let frames: Box<dyn Iterator<Item = _>> =
+                    if is_live { Box::new(frames) } else { Box::new(workers::ahead(frames)) };
                 let images = frames.map(|frame| Ok(Input::Image(without_metadata(frame?).into())));
                 (Box::new(images.map(numbered)), Some(rate))
             }

@@ -1,4 +1,4 @@
-//! Shares pictures that stand alone among the machine's cores.
+//! Uses the machine's other cores: for pictures that stand alone, and to decode ahead.
 
 use std::sync::mpsc::sync_channel;
 use std::thread::Scope;
@@ -7,6 +7,8 @@ use std::thread::Scope;
 const PICTURES_A_WORKER: usize = 100;
 /// Bounds the memory of the models, and of the pictures on their way.
 const MAX_WORKERS: usize = 8;
+/// Enough to even out key frames and searches. A 4K frame takes 25 MB.
+const FRAMES_AHEAD: usize = 6;
 
 pub fn count_for(pictures: usize) -> usize {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
@@ -29,4 +31,18 @@ pub fn spread<'scope, Item: Sync, Worker: Send + 'scope, Done: Send + 'scope>(
     };
     let results: Vec<_> = workers.into_iter().enumerate().map(start).collect();
     (0..items.len()).map_while(move |index| results[index % count].recv().ok())
+}
+
+/// The same items, made on another thread while the earlier ones are being used.
+pub fn ahead<Item: Send + 'static>(
+    mut items: impl Iterator<Item = Item> + Send + 'static,
+) -> impl Iterator<Item = Item> {
+    let (sender, received) = sync_channel(FRAMES_AHEAD);
+    let mut thread = Some(std::thread::spawn(move || items.all(|item| sender.send(item).is_ok())));
+    std::iter::from_fn(move || {
+        received.recv().ok().or_else(|| {
+            // A reader that has panicked must not pass for one that has reached the end.
+            thread.take()?.join().err().map(|panic| std::panic::resume_unwind(panic))
+        })
+    })
 }

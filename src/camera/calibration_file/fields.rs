@@ -27,7 +27,7 @@ impl Fields {
         Ok(Self(mapping.iter().filter_map(field).collect()))
     }
 
-    /// It has a line with a name, and lines of numbers below that.
+    /// In `ost.txt`, each field is a line with its name, followed by lines of numbers.
     fn from_ost(text: &str) -> Result<Self> {
         let mut fields = Self(Vec::new());
         let lines = text.lines().map(str::trim);
@@ -100,7 +100,7 @@ fn numbers_in(text: &str) -> Option<Vec<Value>> {
     text.split_whitespace().map(|word| word.parse::<f64>().ok().map(Value::from)).collect()
 }
 
-/// What OpenCV would have written in YAML.
+/// Converts OpenCV's XML to the values that its YAML would hold.
 fn xml_value(element: roxmltree::Node) -> Value {
     let children = element.children().filter(roxmltree::Node::is_element);
     let mapping: Mapping =

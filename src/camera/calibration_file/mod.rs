@@ -52,7 +52,7 @@ fn from_kalibr(camera: &Fields) -> Result<CameraInfo> {
     Ok(CameraInfo { k: [fx, 0.0, cx, 0.0, fy, cy, 0.0, 0.0, 1.0], ..info })
 }
 
-/// All but the matrices.
+/// The size and the distortion. The caller fills in K and P.
 fn with_lens(file: &Fields, [width, height]: [f64; 2]) -> Result<CameraInfo> {
     let distortion_model = lens_model::of(file)?.to_owned();
     // Scripts call them dist_coeffs, distCoeffs, dist, D and more.

@@ -47,7 +47,7 @@ pub struct Dataset {
 }
 
 impl Dataset {
-    /// The layout is told from what the folder holds. `camera` is for pictures that come without one.
+    /// The layout is detected from the folder's content. `camera` is for pictures that come without one.
     pub fn open(
         folder: &Path,
         selection: &Selection,

@@ -18,7 +18,7 @@ struct Patches {
 }
 
 pub fn entries(path: &Path, layout: PatchLayout) -> Result<Vec<Entry>> {
-    // First, because HDF5's own message for a missing file is a page long.
+    // Check that the file exists, because HDF5's own message for a missing one is a page long.
     path.metadata()?;
     let file = hdf5::File::open(path)?;
     let pictures = file.dataset(layout.pictures)?;

@@ -1,4 +1,4 @@
-//! What the lids and brows do: a mood of their own, and following the gaze.
+//! The lids and brows: a random expression, and how they follow the gaze.
 
 use strum::{EnumCount, IntoEnumIterator};
 

@@ -10,9 +10,9 @@ use super::{Colour, Dice, Head, HeadModel, Scene, Vec2, Vec3, bell, ramp};
 const REFRACTIVE_INDEX: f32 = 1.376;
 /// From the plane of the limbus back to the iris.
 const IRIS_DEPTH: f32 = 0.6;
-/// Without this lift, real eyes read higher than they look.
+/// Raises the drawn iris. Without it, the trained network gives real eyes too high a pitch.
 const LIFT: f32 = 0.1;
-/// Without this depth, real eyes in a turned head read too far back against the turn.
+/// Sinks the drawn iris. Without it, the network's yaw on real faces is biased against the head's turn.
 const SETBACK: f32 = 0.7;
 
 /// What differs from one picture of the same eyes to the next.
@@ -163,7 +163,7 @@ impl<'a> EyePainter<'a> {
             lamp.glint
                 * ramp(lamp.spread * 1.5, lamp.spread * 0.5, 1.0 - mirrored.dot(&lamp.direction))
         });
-        // A photographed eye has its own.
+        // A photographed eye already has its reflections.
         let glint = if photograph.is_some() { 0.0 } else { glints.sum::<f32>() };
         let reflection = glint + style.room.1 * ramp(0.2, 0.6, mirrored.dot(&style.room.0));
         // The lashes keep reflections off the top of the eye.

@@ -22,7 +22,7 @@ pub fn draw(canvas: &mut Canvas, origin: &Vec3, zoom: f32, dark: bool, dice: &mu
     let thickness = if dice.chance(0.5) { dice.between(0.4, 1.5) } else { dice.between(1.5, 4.5) };
     let colour = Colour::repeat(dice.between(0.02, 0.2) + dice.sometimes(0.3, 0.1, 0.7));
     let veil = dice.between(0.0, 0.6).powi(2);
-    // Behind sunglasses the network must learn that it cannot know.
+    // Sunglasses teach the network to report hidden eyes.
     let clarity = if dark { dice.between(0.0, 0.3).powi(2) } else { 1.0 - veil };
     let lens = Lens { half, squareness, taper: dice.between(-0.05, 0.2), zoom, clarity, veil };
     let rims = if dice.chance(0.12) {

@@ -19,7 +19,7 @@ impl Lashes {
         Self { length: 6.0, thickness: 0.09, lift: 0.0, curl: 45.0, colour: Colour::repeat(0.08) }
     }
 
-    /// With a `density` of 0 they add little to those in the texture.
+    /// With a `density` of 0, the lashes are mostly those in the texture.
     pub fn random(density: f32, dice: &mut Dice) -> Self {
         Self {
             length: dice.between(4.0, 9.5),

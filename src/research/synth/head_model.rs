@@ -148,7 +148,7 @@ impl HeadModel {
             exposure,
             open_sky: Vec::new(),
         };
-        // With the lids half down, the skin that a look down unfolds is not taken for hidden.
+        // Tested with the lids half down, so that skin which unfolds in a look down counts as visible.
         let mut drowsy = model.neutral.clone();
         (0..2).for_each(|side| model.bend(&mut drowsy, side, Shape::Blink, 0.4));
         model.open_sky = open_sky(&drowsy, &model.triangles);

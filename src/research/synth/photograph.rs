@@ -6,7 +6,7 @@ use super::{Vec2, Vec3};
 
 pub struct Photograph {
     pub pose: Pose,
-    /// Where it shows the person's own irises.
+    /// Where the portrait shows the person's own irises.
     pub irises: [Vec3; 2],
     pub glasses: bool,
 }

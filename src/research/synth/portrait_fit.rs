@@ -160,7 +160,7 @@ impl<'a> PortraitFitter<'a> {
                 EyePicture { texture: &texture, texel_of: |point: &Vec3| pose.texel(point), lids };
             let guess = pose.lift(outlines[side].iris, Eyeball::limbus_z(lids));
             let (edge_centre, iris_radius) = picture.limbus(guess);
-            // The two estimates are about equally noisy.
+            // The two estimates are about equally noisy, so they are averaged.
             let centre = (guess + edge_centre) / 2.0;
             Ok(Eyeball {
                 limbus: centre - Eyeball::travel(&to_camera),

@@ -1,4 +1,4 @@
-//! Heads of nobody: a random shape with painted skin.
+//! Procedural heads, which resemble no real person: a random shape with painted skin.
 
 use super::eyeball::Eyeball;
 use super::head::Texture;

@@ -81,7 +81,8 @@ impl Scene {
     /// Where the eyes at `origin` point, for their lids, and where their irises are drawn to point.
     ///
     /// Behind a lens that shrinks, an eye turns less far, and is also seen from nearer the front.
-    /// The second is not drawn; half of it, put into the iris, gives the same place between the corners.
+    /// The renderer leaves that change of view out, and turns the iris by half of it instead. That puts
+    /// the iris at the same place between the corners.
     pub(super) fn aims(&self, origin: &Vec3, camera: &Vec3) -> [Vec3; 2] {
         let (gaze, zoom) = (self.target - origin, self.glasses.unwrap_or(1.0));
         [Vec3::z(), (camera - origin).normalize().lerp(&Vec3::z(), 0.5)].map(|straight| {

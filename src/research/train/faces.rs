@@ -34,7 +34,7 @@ pub fn examples<'a>(
     folder: &Path,
 ) -> Result<(Box<dyn Examples + 'a>, Vec<bool>)> {
     let cutter = Cutter { dataset, input: input.clone(), finders: Mutex::default() };
-    // Its patches are quick to read, and a copy would take 110 GB.
+    // A normalised data set is read directly: that is quick, and a copy would take 110 GB.
     if dataset.patches == Some(PatchLayout::ETH_XGAZE) && dataset.fixed_view(input).is_some() {
         return Ok((
             Box::new(cutter),
@@ -69,7 +69,7 @@ pub fn examples<'a>(
 struct Cutter<'a> {
     dataset: &'a Dataset,
     input: Normalization,
-    /// Those that no thread is using.
+    /// The face models that no thread is using.
     finders: Mutex<Vec<FaceFinder>>,
 }
 
@@ -107,7 +107,7 @@ impl Cutter<'_> {
         Ok(Example { pixels: self.input.pixels(&view, &frame, &camera)?, label })
     }
 
-    /// The labelled face's head. Small faces are searched for only if no large one is it.
+    /// The labelled face's head. Small faces are searched for only if no large one matches the label.
     fn find(&self, entry: &Entry, image: &CameraImage) -> Result<Option<HeadPose>> {
         let idle = || self.finders.lock().unwrap_or_else(PoisonError::into_inner);
         let (spare, mut found) = (idle().pop(), None);

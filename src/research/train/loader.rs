@@ -39,7 +39,7 @@ pub trait Examples: Sync {
 
 pub struct Batch {
     pub faces: Tensor,
-    /// The same faces in the same light, jittered.
+    /// A second copy of each face, with another small shift and other noise.
     pub twins: Option<Tensor>,
     pub labels: Tensor,
 }
@@ -67,7 +67,7 @@ pub struct Loader<'a> {
 }
 
 impl Loader<'_> {
-    /// Until the steps are done or nobody listens.
+    /// Sends batches until the last step, or until the trainer hangs up.
     pub fn feed(&self, steps: Range<u32>, batches: SyncSender<Result<Batch>>) {
         let (batch, count) = (u64::from(self.recipe.batch), self.chosen.len() as u64);
         let (mut epoch, mut order) = (None, Vec::new());

@@ -57,8 +57,8 @@ pub fn loss(model: &Model, batch: Batch, recipe: &Recipe) -> (Tensor, Tensor) {
         length(&pitch, &yaw, SOFTENING)
     };
     if has_twins {
-        // Shrinking all angles would pass for steadiness, so the difference is set against the slope
-        // of the answers over the labels. Against its root: the whole slope makes them too large.
+        // Shrinking all angles would also bring twins together. To prevent that, divide by √slope of
+        // the answers over the labels. Dividing by the slope itself inflates the angles.
         let from_twin = |axis: i64| {
             let (said, truth) = (predicted.select(1, axis), labels.select(1, axis));
             let centred = &truth - over(&open, truth.shallow_clone());
@@ -68,7 +68,7 @@ pub fn loss(model: &Model, batch: Batch, recipe: &Recipe) -> (Tensor, Tensor) {
         let apart = length(&from_twin(output::PITCH), &from_twin(output::YAW), TWIN_SOFTENING);
         miss += apart * recipe.steadiness;
     }
-    // A few people are soon learnt by heart, and their errors would make sigma too small for others.
+    // Fine-tuning leaves sigma alone. It overfits its few people, which would make sigma too small.
     let sigma_share = if method == Method::FineTune { 0.0 } else { 0.02 };
     let has_sigma = open.maximum(&label_sigma.sign());
     let state = state_loss(&beside, &labels.narrow(1, 3, 4));

@@ -58,9 +58,9 @@ impl People {
         if !self.from_photos.is_empty() && dice.chance(PHOTO_SHARE) {
             return &self.from_photos[dice.index(self.from_photos.len())];
         }
-        // The sharper of two: blur can be added later, but not taken away.
+        // Of two random portraits, take the sharper: blur can be added later, but not removed.
         let [a, b] = [(); 2].map(|()| &self.fitted[dice.index(self.fitted.len())].head);
-        // Real glasses count against a portrait too, because they can be shown from one side only.
+        // Prefer one without glasses too, because photographed glasses look right from one side only.
         let cost = |head: &Head| head.coarseness() + f32::from(head.glasses_seen_from().is_some());
         if cost(a) < cost(b) { a } else { b }
     }

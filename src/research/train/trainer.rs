@@ -99,7 +99,7 @@ impl Trainer {
             waited += asked.elapsed();
             errors.push(self.step(&batch, steps));
         }
-        // Only now, because reading a number makes the host wait for the GPU.
+        // The error is read only here, because reading it makes the host wait for the GPU.
         let error = f64::try_from(Tensor::stack(&errors, 0).mean(Kind::Float))?.to_degrees();
         let (step, seconds) = (self.progress.step, start.elapsed().as_secs_f64());
         ensure!(error.is_finite(), "training diverged by step {step}: lower --learning-rate");
@@ -137,7 +137,7 @@ impl Trainer {
         let error = self.replicas.backward(batch, &self.progress.recipe, precision);
         self.progress.step += 1;
         let done = f64::from(self.progress.step) / f64::from(steps);
-        // A short rise, then a straight fall to almost nothing.
+        // A short warm-up, then a linear decay to almost zero.
         let share = if method == Method::Paper { 1.0 } else { (done / 0.03).min(1.005 - done) };
         self.optimizer.step(self.progress.step, learning_rate * share, precision);
         error

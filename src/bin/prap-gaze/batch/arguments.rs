@@ -9,7 +9,7 @@ use prap_gaze::settings::Settings;
 
 use super::Batch;
 use super::footage;
-use super::renders::{Shown, renders_in};
+use super::renders::{Shown, refuse_glob, renders_in};
 use crate::inputs::{Kind, expand, refuse_overwriting};
 use crate::options::{Options, WrongCall};
 use crate::progress::Progress;
@@ -87,6 +87,7 @@ impl BatchOptions {
             (Some(render), [only])
                 if self.inputs.len() == 1 && files == self.inputs && !render.is_dir() =>
             {
+                refuse_glob(render, &only.1)?;
                 Ok([(only.clone(), render.clone())].into())
             }
             (Some(folder), _) => {

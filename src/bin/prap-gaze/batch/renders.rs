@@ -25,3 +25,18 @@ pub fn renders_in(folder: &Path, shown: &[Shown]) -> Result<HashMap<Shown, PathB
     };
     shown.iter().map(in_folder).collect()
 }
+
+/// `--render *.png` becomes `--render a.png b.png`, which would replace the user's `a.png`.
+pub fn refuse_glob(render: &Path, input: &Path) -> Result<()> {
+    let words: Vec<_> = std::env::args_os().map(PathBuf::from).collect();
+    let are_adjacent = words.windows(2).any(|pair| pair == [render, input]);
+    let are_alike = (render.parent(), render.extension()) == (input.parent(), input.extension());
+    if are_adjacent && are_alike && render.exists() {
+        let (render, input) = (render.display(), input.display());
+        return Err(anyhow!(
+            "{render} exists, and may be meant as an input. To replace it, put --render after {input}"
+        )
+        .context(WrongCall));
+    }
+    Ok(())
+}

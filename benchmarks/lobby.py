@@ -91,18 +91,18 @@ def ids(lines: Iterable[Row]) -> set[str]:
 
 
 def strangers(lobby: Lobby) -> tuple[int, int, int]:
-    """One person after another in the same spot, 1 s apart.
+    """One person after another in the same spot, each for 1 s, and 1 s apart.
 
     Returns how many got the id of the one before, how many any earlier id, and of how many.
     """
 
     def queue(seed: int) -> Iterator[Picture.Image]:
         for person in np.random.default_rng(seed).permutation(lobby.people):
-            yield from [placed(lobby.room, [lobby.head(person, 0, 1.2)])] * 3 + [lobby.room] * 5
+            yield from [placed(lobby.room, [lobby.head(person, 0, 1.2)])] * 5 + [lobby.room] * 4
 
     last = earlier = trials = 0
     for lines in lobby.analyze({f"queue{seed}": partial(queue, seed) for seed in range(4)}, 5):
-        visits = [ids(lines[start : start + 3]) for start in range(0, len(lines), 8)]
+        visits = [ids(lines[start : start + 5]) for start in range(0, len(lines), 9)]
         for index in (index for index in range(1, len(visits)) if visits[index]):
             last += bool(visits[index] & visits[index - 1])
             earlier += bool(visits[index] & set().union(*visits[:index]))

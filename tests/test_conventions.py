@@ -31,7 +31,7 @@ def values(rig, *names):
 def test_the_node_its_help_and_its_file_have_the_same_parameters(rig, cli):
     in_file = yaml.safe_load((ROOT / "config/gaze.yaml").read_text())["/**"]["ros__parameters"]
     names = rig.call(ListParameters, "gaze_node/list_parameters").result.names
-    expected = in_file | {"use_sim_time": False, "camera_timeout": 60}
+    expected = in_file | {"use_sim_time": False, "camera_timeout": 60, "pictures.detect": False}
     assert dict(zip(names, values(rig, *names), strict=True)) == expected
     helps = [
         subprocess.check_output([BIN / "gaze_node", "--help"], text=True),

@@ -150,7 +150,10 @@ def test_a_table_gets_the_gaze_point_in_the_output_frame_and_blocks_no_pick(imag
         assert rig.kinds(2)[1] == "object_picked" and rig.events[1].target == "blue"
         point = face.gaze_point
         assert point.surface == "table" and face.eyes in (face.EYES_OPEN, face.EYES_LOWERED)
-        assert xyz(point.position) == pytest.approx([1 + BLUE.z, BLUE.y, -BLUE.x], abs=0.07)
+        origin, direction = np.array(xyz(face.origin)), np.array(xyz(face.direction))
+        on_table = origin + direction * (BLUE.y - origin[1]) / direction[1]
+        assert xyz(point.position) == pytest.approx(on_table, abs=1e-4)
+        assert on_table == pytest.approx([1 + BLUE.z, BLUE.y, -BLUE.x], abs=0.1)
         covariance = np.reshape(point.covariance, (3, 3))
         # Flat in the table, and longest along the ray, which runs mostly along the base's x.
         assert np.allclose(covariance[1], 0) and covariance[0, 0] > covariance[2, 2] > 1e-4

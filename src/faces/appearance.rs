@@ -1,4 +1,5 @@
-//! What a face looks like: a histogram of gradient directions over eyes, brows, forehead and hairline.
+//! What a face looks like: a histogram of gradient directions over eyes, brows, forehead and hairline,
+//! and the hues of hair and skin.
 //!
 //! It tells apart the few people whom one camera saw in the last seconds, in the same light. It stays
 //! in memory, and is forgotten with the id.
@@ -6,7 +7,7 @@
 use std::f32::consts::TAU;
 
 use anyhow::Result;
-use opencv::core::{Mat, Size};
+use opencv::core::{Mat, Rect, Size};
 use opencv::imgproc;
 use opencv::prelude::*;
 
@@ -26,28 +27,32 @@ const PIXEL_SIZE: f64 = 0.004;
 const ABOVE_EYES: f64 = 0.025;
 /// Keeps the noise of a flat cell from counting as much as an edge.
 const FLAT_CELL: f32 = 4.0;
+/// Hues are taken from squares of this many pixels, which leave out the background at the sides.
+const HUE_PATCH: i32 = 12;
+const HUE_CORNERS: [[i32; 2]; 6] = [[8, 2], [20, 2], [8, 14], [20, 14], [8, 26], [20, 26]];
+/// Hues that differ by less than this speak for the same person, and by more against. Both numbers
+/// were set on the develop splits.
+const NEUTRAL_HUE_DIFFERENCE: f64 = 0.017;
+const HUE_WEIGHT: f64 = 1.5;
 
 #[derive(Clone, Debug)]
-pub struct Appearance(Vec<[f32; DIRECTIONS]>);
+pub struct Appearance {
+    gradients: Vec<[f32; DIRECTIONS]>,
+    /// The logarithms of blue and of red over green. All are zero from a grey camera.
+    hues: Vec<[f32; 2]>,
+}
 
 impl Appearance {
     pub fn of(head: &HeadPose, frame: &Frame, camera: &Camera) -> Result<Self> {
         let centre = head.origin().coords + head.up() * ABOVE_EYES;
         let view =
             View::toward(&centre, &head.left(), centre.norm() / PIXEL_SIZE, [SIDE as u32; 2]);
-        let mut blurred = Mat::default();
-        imgproc::gaussian_blur_def(
-            &view.capture(frame, camera, Tone::Grey)?,
-            &mut blurred,
-            Size::default(),
-            1.0,
-        )?;
-        // On a logarithmic scale, the exposure changes no gradient.
-        let levels: Vec<_> = blurred
-            .data_bytes()?
-            .iter()
-            .map(|level| 100.0 * (f32::from(*level) + 20.0).ln())
-            .collect();
+        let picture = view.capture(frame, camera, Tone::Bgr)?;
+        let (mut grey, mut blurred) = (Mat::default(), Mat::default());
+        imgproc::cvt_color_def(&picture, &mut grey, imgproc::COLOR_BGR2GRAY)?;
+        imgproc::gaussian_blur_def(&grey, &mut blurred, Size::default(), 1.0)?;
+        let levels = blurred.data_bytes()?.iter().map(|level| 100.0 * log_level(f32::from(*level)));
+        let levels: Vec<_> = levels.collect();
 
         let mut cells = vec![[0.0; DIRECTIONS]; CELLS * CELLS];
         for (x, y) in (0..CELLS * CELL).flat_map(|y| (0..CELLS * CELL).map(move |x| (x, y))) {
@@ -64,14 +69,35 @@ impl Appearance {
             let total = cell.iter().sum::<f32>() + FLAT_CELL;
             *cell = cell.map(|strength| (strength / total).sqrt());
         }
-        Ok(Self(cells))
+        let hue = |[left, top]: &[i32; 2]| {
+            let patch = picture.roi(Rect::new(*left, *top, HUE_PATCH, HUE_PATCH))?;
+            let [blue, green, red, _] =
+                opencv::core::mean_def(&patch)?.0.map(|mean| log_level(mean as f32));
+            Ok([blue - green, red - green])
+        };
+        Ok(Self { gradients: cells, hues: HUE_CORNERS.iter().map(hue).collect::<Result<_>>()? })
     }
 
-    /// About 0.03 between two frames of a video, and 0.11 between two people.
+    /// Under 0.04 between two frames of a video, and mostly over 0.1 between two people.
     pub fn distance(&self, other: &Self) -> f64 {
-        let (own, other) = (self.0.as_flattened(), other.0.as_flattened());
-        f64::from(own.iter().zip(other).map(|(a, b)| (a - b).abs()).sum::<f32>()) / own.len() as f64
+        let shape = mean_difference(self.gradients.as_flattened(), other.gradients.as_flattened());
+        let hues = self.hues.as_flattened();
+        if hues.iter().all(|hue| *hue == 0.0) {
+            return shape;
+        }
+        shape
+            + HUE_WEIGHT
+                * (mean_difference(hues, other.hues.as_flattened()) - NEUTRAL_HUE_DIFFERENCE)
     }
+}
+
+/// On a logarithmic scale, the exposure changes no difference between levels.
+fn log_level(level: f32) -> f32 {
+    (level + 20.0).ln()
+}
+
+fn mean_difference(a: &[f32], b: &[f32]) -> f64 {
+    f64::from(a.iter().zip(b).map(|(a, b)| (a - b).abs()).sum::<f32>()) / a.len() as f64
 }
 
 /// A few appearances of one face, in different poses.

@@ -59,10 +59,7 @@ impl Track {
     /// Lower is likelier, and `None` is somebody else. `previous` is the last frame's time.
     fn cost(&self, face: &LandmarkFit, time: f64, previous: Option<f64>) -> Option<f64> {
         let gap = time - self.last_seen;
-        let [if_moving, if_stopped] =
-            [&self.expected(time), &self.view].map(|view| separation(&face.view, view));
-        let resized = 2.0 * (face.view.focal / self.view.focal).ln().abs();
-        let is_in_place = if_moving + resized < 1.2 + 2.0 * gap;
+        let is_in_place = self.is_in_place(face, time);
         let limit = match self.liveness.verdict() {
             _ if is_in_place && Some(self.last_seen) == previous && gap <= BRIEF_GAP => {
                 f64::INFINITY
@@ -72,8 +69,16 @@ impl Track {
             _ => SAME_PERSON,
         };
         let unlike = self.gallery.distance(&face.appearance);
-        let misplaced = (if_moving.min(if_stopped + 1.0) + resized).min(2.5);
-        (unlike <= limit).then_some(misplaced + 40.0 * unlike + gap.min(0.2))
+        let if_stopped = displacement(&face.view, &self.view) + 1.0;
+        let misplaced = displacement(&face.view, &self.expected(time)).min(if_stopped).min(2.5);
+        // A track that has not been published gives way to any known person who fits.
+        let penalty = if self.is_confirmed { 0.0 } else { 10.0 };
+        (unlike <= limit).then_some(misplaced + 40.0 * unlike + gap.min(0.2) + penalty)
+    }
+
+    /// Whether this track's motion could have brought it to the face.
+    fn is_in_place(&self, face: &LandmarkFit, time: f64) -> bool {
+        displacement(&face.view, &self.expected(time)) < 1.2 + 2.0 * (time - self.last_seen)
     }
 
     fn follow(&mut self, face: &LandmarkFit, time: f64) {
@@ -98,6 +103,11 @@ impl Track {
             / face_width(&face.view)
             / (time - self.last_seen).max(1e-3)
     }
+}
+
+/// In face widths, with a change of size counted too.
+fn displacement(a: &View, b: &View) -> f64 {
+    separation(a, b) + 2.0 * (a.focal / b.focal).ln().abs()
 }
 
 pub struct Identities {
@@ -150,6 +160,22 @@ impl Identities {
             }
         }
         matches
+    }
+
+    /// Whether somebody who has just been lost, and has none of this frame's `matches`, could be here.
+    pub fn misses_somebody_at(
+        &self,
+        face: &LandmarkFit,
+        time: f64,
+        matches: &[Option<usize>],
+    ) -> bool {
+        self.tracks.iter().enumerate().any(|(index, track)| {
+            track.is_confirmed
+                && !matches.contains(&Some(index))
+                && track.last_seen < time
+                && time - track.last_seen <= PREDICTION
+                && track.is_in_place(face, time)
+        })
     }
 
     /// Moves the matched track on to a face, or starts a new one.

@@ -32,6 +32,9 @@ const SURE_DETECTION: f32 = 1.3;
 /// In a video, a face that the landmark model doubts is published once it has lasted this
 /// many seconds. Plants and hands pass for faces only for a moment.
 const CONFIRMATION: f64 = 0.35;
+/// Where somebody has just been lost, a face that looks unlike them waits this many seconds for a
+/// new id. It may be theirs, still half behind whatever hid them.
+const EMERGING: f64 = 0.5;
 /// A frame counts for at most this many seconds in view: a longer gap is a stalled camera.
 const LONGEST_FRAME: f64 = 0.5;
 /// Views nearer to each other than this, in face widths, show the same face.
@@ -199,16 +202,20 @@ impl FaceTracker {
         }
         let matches = self.identities.matches(&found, time, self.previous);
         let mut faces = Vec::new();
-        for (matched, fit) in matches.into_iter().zip(found) {
+        for (matched, fit) in matches.iter().copied().zip(found) {
             let before = matched.map(|index| &self.identities.tracks[index]);
             let followed = before.filter(|track| Some(track.last_seen) == self.previous);
             let (elapsed, speed) = followed.map_or((0.0, 0.0), |track| {
                 ((time - track.last_seen).min(LONGEST_FRAME), track.speed_to(&fit, time))
             });
+            let wait = match fit.is_likely() {
+                _ if self.identities.misses_somebody_at(&fit, time, &matches) => EMERGING,
+                true => 0.0,
+                false => CONFIRMATION,
+            };
             let track = self.identities.update(matched, &fit, time);
             track.time_in_view += elapsed;
-            track.is_confirmed |=
-                image.still || fit.is_likely() || track.time_in_view >= CONFIRMATION;
+            track.is_confirmed |= image.still || track.time_in_view >= wait;
             if fit.is_fresh && !image.still {
                 track.template = if fit.is_rough() {
                     None

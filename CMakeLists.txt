@@ -28,6 +28,9 @@ rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES ${message_
 include(cmake/python_includes.cmake)
 include(cmake/third_party.cmake)
 include(cmake/cargo.cmake)
+if(BUILD_TESTING)
+  include(cmake/tests.cmake)
+endif()
 
 install(DIRECTORY launch config demo weights DESTINATION share/${PROJECT_NAME})
 ament_export_dependencies(rosidl_default_runtime)

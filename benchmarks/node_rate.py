@@ -28,7 +28,7 @@ COLUMNS = [
 
 
 def cpu_seconds(rig: Rig) -> float:
-    threads = Path(f"/proc/{rig.process.pid}/task").glob("*/schedstat")
+    threads = Path(f"/proc/{rig.pid}/task").glob("*/schedstat")
     return sum(int(file.read_text().split()[0]) for file in threads) / 1e9
 
 

@@ -71,7 +71,7 @@ def measure(rig: Rig) -> dict[str, int]:
         rig.publish(empty, 10**9 // RATE)
         rig.spin(1 / RATE)
     topics = rig.node.get_publisher_names_and_types_by_node("gaze_node", rig.node.get_namespace())
-    files = len(list(Path(f"/proc/{rig.process.pid}/fd").iterdir()))
+    files = len(list(Path(f"/proc/{rig.pid}/fd").iterdir()))
     return {
         "kB": rig.usage("RssAnon"),
         "threads": rig.usage("Threads"),

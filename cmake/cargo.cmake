@@ -3,7 +3,7 @@
 set(PRAP_GAZE_FEATURES "ros,train" CACHE STRING "Cargo features; 'ros' leaves the trainer out")
 set(bin ${CMAKE_CURRENT_BINARY_DIR})
 
-# The node is built apart from the trainer, to be without libtorch.
+# The node is built separately from the trainer, so that it does not link libtorch.
 set(node_features ros)
 set(tools prap-gaze)
 if(PRAP_GAZE_FEATURES MATCHES train)

@@ -4,6 +4,7 @@ import array
 import io
 import math
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -18,6 +19,7 @@ import numpy as np
 import rclpy
 from action_msgs.msg import GoalStatus
 from diagnostic_msgs.msg import DiagnosticArray
+from launcher import HAS_ROS2, launch_command
 from PIL import Image as Picture
 from prap_gaze.msg import AttentionEvent, FaceGazeArray
 from prap_gaze.srv import ResolveTarget
@@ -27,11 +29,14 @@ from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.utilities import get_rmw_implementation_identifier
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Bool
 
 ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(os.environ["PRAP_GAZE_PREFIX"], "lib/prap_gaze")
+NODE = BIN / "gaze_node"
+HAS_FAST_DDS = "fastrtps" in get_rmw_implementation_identifier()
 FRAME_ID = "camera_optical"
 STARTED, ENDED = "robot_look_started", "robot_look_ended"
 SOCIAL = ("face_arrived", "face_left", "engaged", "disengaged")
@@ -108,7 +113,11 @@ def stop(process: subprocess.Popen[Any]) -> None:
 
 
 class Rig:
-    """Starts a node in a namespace of its own. Needs rclpy.init() first."""
+    """Starts a node in a namespace of its own. Needs rclpy.init() first.
+
+    With `launch`, the parameters are given to the launch file. That is the default where ROS has
+    the `ros2` command, unless the node needs something that the launch file cannot pass on.
+    """
 
     # A node takes half a second to end, which passes while the next one starts.
     _stopping: ClassVar[list["Rig"]] = []
@@ -118,23 +127,32 @@ class Rig:
         *parameters: str,
         image_type: type = Image,
         image_qos: QoSProfile | int = 5,
-        program: Sequence[str | Path] = (BIN / "gaze_node",),
+        program: Sequence[str | Path] = (NODE,),
         wait: bool = True,
         arguments: Sequence[str] = (),
         topic: str = "camera/image_raw",
         name: str = "gaze_node",
+        launch: bool = False,
     ) -> None:
         namespace = f"/test_{uuid.uuid4().hex[:8]}"
-        arguments = ["--ros-args", "-r", f"__ns:={namespace}", "-r", f"image:={topic}", *arguments]
-        arguments += ["-r", f"__node:={name}"]
         self._name, self._waits = name, wait
         # Most tests show the node a still picture again and again.
-        for parameter in ("pictures.detect:=false", *parameters):
-            arguments += ["-p", parameter]
+        parameters = ("pictures.detect:=false", *parameters)
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name, "log")
-        with self._log.open("w") as log:
-            self.process = subprocess.Popen([*program, *arguments], stderr=log)
+        is_plain = program == (NODE,) and name == "gaze_node" and not arguments
+        if launch or (HAS_ROS2 and is_plain):
+            given = {"namespace": namespace, "image": topic}
+            given |= dict(parameter.split(":=", 1) for parameter in parameters)
+            command = launch_command(NODE, given, self._log)
+        else:
+            command = [*map(str, program), "--ros-args", "-r", f"__ns:={namespace}"]
+            command += ["-r", f"image:={topic}", *arguments, "-r", f"__node:={name}"]
+            command += [word for parameter in parameters for word in ("-p", parameter)]
+        self._launched = command[0] == "ros2"
+        with self._log.open("a") as log:
+            stdout = log if self._launched else None
+            self.process = subprocess.Popen(command, stdout=stdout, stderr=log)
 
         self.node = rclpy.create_node("client", namespace=namespace)
         self._executor = SingleThreadedExecutor()
@@ -186,6 +204,8 @@ class Rig:
             with rig._folder:
                 # The second is for a program that has no handler for the signal, or none yet.
                 assert exit_status(rig.process) in (0, -signal.SIGINT), f"earlier: {rig.log()}"
+                # ros2 launch itself ends well, whatever became of the node.
+                assert not re.search(r"exit code (?!-2,)", rig.log()), f"earlier: {rig.log()}"
 
     def be_known(self) -> None:
         """Returns once the node knows this client's topics. It learns of them in the order in which
@@ -215,6 +235,13 @@ class Rig:
     def events(self) -> list[Any]:
         """Those about looks."""
         return [event for event in self.all_events if event.kind not in SOCIAL]
+
+    @property
+    def pid(self) -> int:
+        """The node's, which under `ros2 launch` is not that of `process`."""
+        if not self._launched:
+            return self.process.pid
+        return int(re.findall(r"process started with pid \[(\d+)", self.log())[0])
 
     def log(self) -> str:
         return self._log.read_text()
@@ -306,7 +333,7 @@ class Rig:
 
     def usage(self, name: str) -> int:
         """A line of the node's /proc status, such as VmRSS in kB, or Threads."""
-        text = Path(f"/proc/{self.process.pid}/status").read_text()
+        text = Path(f"/proc/{self.pid}/status").read_text()
         return int(text.split(f"{name}:")[1].split()[0])
 
     def kinds(self, count: int) -> list[str]:

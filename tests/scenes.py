@@ -1,6 +1,7 @@
 """Pictures and messages that the tests and the benchmarks show to the node."""
 
 import array
+import io
 import math
 from collections.abc import Iterable
 from typing import Any
@@ -61,6 +62,12 @@ def crowd(
     return picture
 
 
+def saved(picture: Picture.Image, kind: str) -> bytes:
+    file = io.BytesIO()
+    picture.save(file, kind)
+    return file.getvalue()
+
+
 def raw_message(pixels: Any, encoding: str, padding: int = 0, height: int = 0) -> Any:
     """From rows of samples, in the array's byte order."""
     rows = np.ascontiguousarray(pixels).reshape(len(pixels), -1).view(np.uint8)
@@ -97,5 +104,6 @@ def encoded(picture: Picture.Image, encoding: str, padding: int = 0, order: str 
     samples = np.round(pixels).astype(np.uint8)
     if encoding.endswith("16"):
         gain = 16 if family.startswith("bayer") else 257
-        return raw_message((samples * np.uint16(gain)).astype(order + "u2"), encoding, padding)
+        wide = samples.astype(np.uint16) * gain
+        return raw_message(wide.astype(order + "u2"), encoding, padding)
     return raw_message(samples, encoding, padding, height)

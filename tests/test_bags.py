@@ -16,7 +16,7 @@ from PIL import Image as Picture
 from prap_gaze.msg import TargetArray
 from rclpy.serialization import serialize_message
 from rig import ROOT, camera_info, degrees_between, image_message, video_frames
-from scenes import ball, encoded, link, raw_message, stamp
+from scenes import ball, encoded, link, raw_message, saved, stamp
 from sensor_msgs.msg import CompressedImage, Image
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection3D, Detection3DArray, ObjectHypothesisWithPose
@@ -73,11 +73,6 @@ def record_sqlite(path, frames, first=0, pack=bytes):
             add = "INSERT INTO messages VALUES (NULL, ?, ?, ?)"
             database.execute(add, (ids[topic], time, data))
     return path
-
-
-def saved(picture, kind):
-    picture.save(file := io.BytesIO(), kind)
-    return file.getvalue()
 
 
 def camera(picture):

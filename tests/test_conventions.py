@@ -15,7 +15,18 @@ from rcl_interfaces.srv import (
 )
 from rclpy.parameter import Parameter, parameter_value_to_python
 from rclpy.qos import ReliabilityPolicy, qos_profile_sensor_data
-from rig import BIN, ENDED, LATCHED, PATIENT, ROOT, STARTED, Rig, image_message, nanoseconds
+from rig import (
+    BIN,
+    ENDED,
+    HAS_FAST_DDS,
+    LATCHED,
+    PATIENT,
+    ROOT,
+    STARTED,
+    Rig,
+    image_message,
+    nanoseconds,
+)
 from rosgraph_msgs.msg import Clock
 from scenes import stamp
 from sensor_msgs.msg import CompressedImage, Image
@@ -161,6 +172,7 @@ def test_a_silent_camera_is_explained(parameter, kind, qos, cause):
         assert status.level == DiagnosticStatus.ERROR and cause in status.message
 
 
+@pytest.mark.skipif(not HAS_FAST_DDS, reason="the profile is for Fast DDS")
 def test_fast_dds_takes_the_packaged_profile_unless_the_user_has_one(monkeypatch, capfd, tmp_path):
     monkeypatch.delenv("FASTRTPS_DEFAULT_PROFILES_FILE", raising=False)
     # Fast DDS reads this file too, and complains of a name that it has met before.

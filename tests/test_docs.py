@@ -8,6 +8,7 @@ import contextlib
 import functools
 import importlib
 import itertools
+import json
 import os
 import re
 import shlex
@@ -54,6 +55,8 @@ NOT_RUN = {
     r"git clone": ("it needs the network", ["git", "clone", "-h"]),
     r"cd|export|source": ("it only sets the shell up", None),
 }
+# The launch file takes each of these too.
+PARAMETERS = json.dumps(yaml.safe_load((ROOT / "config/gaze.yaml").read_text()))
 # A robot's colcon has these options from an extension that is not installed here.
 COLCON_EXTENSIONS = "--packages-select --packages-up-to"
 
@@ -109,7 +112,8 @@ def check_without_running(words):
         if match := re.match(rf"(?:{pattern})(?: |$)", " ".join(words)):
             name = match[match.lastindex or 0]
             if isinstance(reference, str):
-                assert_options_are_in((ROOT / reference.format(name)).read_text(), words)
+                text = (ROOT / reference.format(name)).read_text()
+                assert_options_are_in(text + PARAMETERS * reference.startswith("launch"), words)
             elif reference and (text := help_of(*(str(x).format(name) for x in reference))):
                 assert_options_are_in(text, words)
             return reason
@@ -259,6 +263,9 @@ class Robot:
         assert node == "gaze_node"
         result = self.rig.set_parameter(name, yaml.safe_load(text))
         assert result.successful, result.reason
+
+    def param_delete(self, node, name):
+        self.param_set(node, name, "null")
 
 
 @pytest.fixture

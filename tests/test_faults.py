@@ -136,7 +136,8 @@ def test_a_camera_that_lights_only_every_second_frame(rig, poses):
     assert rig.kinds(2) == ["object_look_started", "object_picked"]
 
 
-def test_an_executable_that_is_a_link_finds_the_weights_beside_the_link(tmp_path):
+@pytest.mark.parametrize("by_name", [False, True])
+def test_an_executable_that_is_a_link_finds_the_weights_beside_the_link(tmp_path, by_name):
     """As `colcon build --symlink-install` leaves it."""
     folder, built = tmp_path / "install/lib/prap_gaze", tmp_path / "build/target/release/prap-gaze"
     folder.mkdir(parents=True), built.parent.mkdir(parents=True)
@@ -144,7 +145,9 @@ def test_an_executable_that_is_a_link_finds_the_weights_beside_the_link(tmp_path
     (folder / "openvino").symlink_to(BIN / "openvino")
     (tmp_path / "install/share").symlink_to(BIN.parent.parent / "share")
     environment = {name: value for name, value in os.environ.items() if name != "PRAP_GAZE_PREFIX"}
-    command = [folder / "prap-gaze", "bench", "--frames", "1"]
+    if by_name:
+        environment |= {"PATH": str(folder), "AMENT_PREFIX_PATH": str(tmp_path / "install")}
+    command = ["prap-gaze" if by_name else folder / "prap-gaze", "bench", "--frames", "1"]
     result = subprocess.run(command, capture_output=True, text=True, env=environment)
     assert result.returncode == 0 and f"{tmp_path}/install/share" in result.stderr, result.stderr
 

@@ -2,6 +2,7 @@
 
 import io
 import math
+import os
 import signal
 import subprocess
 
@@ -101,10 +102,10 @@ def test_an_unreadable_image_gives_one_warning_and_the_next_is_processed(rig, po
 def test_a_flood_of_frames_is_skipped_up_to_the_newest(rig, poses):
     image = image_message(poses["robot"])
     rig.show(image)
-    rig.process.send_signal(signal.SIGSTOP)
+    os.kill(rig.pid, signal.SIGSTOP)
     small = image_message(poses["robot"].resize((160, 120)).convert("L"))
     stamps = [rig.publish(small) for _ in range(20)]
-    rig.process.send_signal(signal.SIGCONT)
+    os.kill(rig.pid, signal.SIGCONT)
     rig.wait(lambda: nanoseconds(rig.faces[-1]) == stamps[-1])
     assert len(rig.faces) <= 8
 
@@ -112,7 +113,7 @@ def test_a_flood_of_frames_is_skipped_up_to_the_newest(rig, poses):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_the_looks_and_the_node(rig, poses, stop):
     rig.show(image_message(poses["robot"]), 5)
-    rig.process.send_signal(stop)
+    os.kill(rig.pid, stop)
     assert rig.kinds(2) == [STARTED, ENDED]
     assert [message.data for message in rig.looked_at] == [False, True, False]
     assert rig.process.wait(10) == 0

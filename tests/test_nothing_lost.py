@@ -55,6 +55,13 @@ def test_no_command_overwrites_what_it_reads(cli, folder, command):
     assert {file: file.read_bytes() for file in folder.iterdir()} == before
 
 
+@pytest.mark.parametrize("option", ["--start-from", "--backbone"])
+def test_the_trainer_without_opencv_overwrites_no_weights_that_it_reads(folder, option):
+    command = [BIN / "prap-gaze-net", "train", ".", option, "weights.safetensors", "--output", "."]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert result.returncode == 2 and "would be overwritten" in result.stderr
+
+
 @pytest.mark.parametrize(
     ("command", "name"),
     [

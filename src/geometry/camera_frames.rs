@@ -43,6 +43,24 @@ impl CameraFrames<'_> {
         self.tf.lookup(self.fixed_frame(), self.or_first_camera(&header.frame_id)?, header.time())
     }
 
+    /// The frame in which a stamped pose stays put, and the pose of the header's frame in it.
+    ///
+    /// Unless `fixed` names it, it lies at or above the pose's own frame, so that a pose in `map`
+    /// stays put in `map`. It is never below `earlier`, which was chosen when tf may have known more.
+    pub fn anchor(
+        &self,
+        header: &Header,
+        earlier: Option<&str>,
+    ) -> Result<(String, Isometry3<f64>)> {
+        let (own, mut fixed) = (self.or_first_camera(&header.frame_id)?, self.fixed_frame());
+        if self.fixed.is_empty() {
+            for frame in earlier.into_iter().chain([own]) {
+                fixed = self.tf.common_frame(fixed, frame)?;
+            }
+        }
+        Ok((fixed.to_owned(), self.tf.lookup(fixed, own, header.time())?))
+    }
+
     pub fn fixed_frame(&self) -> &str {
         if self.fixed.is_empty() {
             self.tf.still_frame(&self.image.frame_id, self.image.time())
@@ -51,7 +69,7 @@ impl CameraFrames<'_> {
         }
     }
 
-    /// Unlike [`Self::camera_from`], it takes the frame's name as it is.
+    /// Unlike in [`Self::camera_from`], an empty name does not mean the first camera.
     pub fn lookup_at_image(&self, frame: &str) -> Result<Isometry3<f64>> {
         self.tf.lookup(&self.image.frame_id, frame, self.image.time())
     }

@@ -1,9 +1,10 @@
 //! A tree of coordinate frames over time, as tf describes it.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use nalgebra::Isometry3;
 
 /// Seconds of each link that are kept, as in tf2.
@@ -11,6 +12,7 @@ const KEPT: f64 = 10.0;
 /// A link holds for this many seconds before its first sample and after its last.
 const HELD: f64 = 2.0;
 /// Past its last sample a link keeps moving for two intervals, and at most this many seconds.
+/// Farther than this from any sample, it is stale.
 const EXTRAPOLATED: f64 = 0.15;
 /// A link that nobody has sent for this long is dropped, since people's frames come and go.
 const ABANDONED: Duration = Duration::from_secs(60);
@@ -27,7 +29,12 @@ struct Link {
 }
 
 #[derive(Default)]
-pub struct TfTree(HashMap<String, Link>);
+pub struct TfTree {
+    /// By their child frames.
+    links: HashMap<String, Link>,
+    /// The parent and child of each link that was out of date when it was last asked for.
+    stale: Mutex<BTreeSet<(String, String)>>,
+}
 
 impl TfTree {
     /// A `time` of `None` makes the link static.
@@ -47,17 +54,18 @@ impl TfTree {
         ensure!(finite, "the transform from {parent:?} to {child:?} is not a number");
         let (is_static, time) = (time.is_none(), time.unwrap_or_default());
         let received = Instant::now();
-        if !self.0.contains_key(child) {
-            if self.0.len().is_multiple_of(16) {
-                self.0.retain(|_, link| link.is_static || received - link.received < ABANDONED);
+        if !self.links.contains_key(child) {
+            if self.links.len().is_multiple_of(16) {
+                self.links.retain(|_, link| link.is_static || received - link.received < ABANDONED);
             }
-            ensure!(self.0.len() < MAX_FRAMES, "there are more than {MAX_FRAMES} frames");
+            ensure!(self.links.len() < MAX_FRAMES, "there are more than {MAX_FRAMES} frames");
         }
+        // A recording or a simulation has started again.
+        let restarted = self.is_far_back(child, time);
         let fresh =
             || Link { parent: parent.to_owned(), is_static, received, samples: VecDeque::new() };
-        let link = self.0.entry(child.to_owned()).or_insert_with(fresh);
-        // A time far back is a recording that has started again.
-        if is_static || link.is_static || link.parent != parent || time < link.last_time() - HELD {
+        let link = self.links.entry(child.to_owned()).or_insert_with(fresh);
+        if is_static || link.is_static || link.parent != parent || restarted {
             *link = fresh();
         }
         link.received = received;
@@ -71,6 +79,11 @@ impl TfTree {
         Ok(())
     }
 
+    /// Whether a transform is so much older than its link's newest that it would restart the link.
+    pub fn is_far_back(&self, child: &str, time: f64) -> bool {
+        self.links.get(bare(child)).is_some_and(|link| time < link.last_time() - HELD)
+    }
+
     /// `to_from_from` at a time, or with `None` from each link's newest sample.
     pub fn lookup(&self, to: &str, from: &str, time: Option<f64>) -> Result<Isometry3<f64>> {
         let [mut above_to, mut above_from] = [self.lineage(bare(to))?, self.lineage(bare(from))?];
@@ -81,26 +94,58 @@ impl TfTree {
             above_from.pop();
         }
         let common_from = |lineage: Vec<&str>| {
-            let mut links = lineage.into_iter().map(|frame| self.0[frame].at(frame, time));
+            let mut links = lineage.into_iter().map(|frame| self.parent_from(frame, time));
             links.try_fold(Isometry3::identity(), |below, link| link.map(|link| link * below))
         };
         Ok(common_from(above_to)?.inv_mul(&common_from(above_from)?))
     }
 
-    /// The frame that stands still for a camera at a time: its `odom`, which unlike `map` never jumps,
-    /// or else the highest frame above it that is known then.
+    /// The frame that stands still while a camera moves: the `odom` above it, which unlike `map`
+    /// never jumps. Without one, the highest frame that tf can place the camera in at that time.
     pub fn still_frame<'a>(&'a self, camera: &'a str, time: Option<f64>) -> &'a str {
         let lineage = self.lineage(bare(camera)).unwrap_or_default();
         let is_odom = |frame: &str| frame.rsplit('/').next() == Some("odom");
         let leads_on = |frame: &str| {
-            !is_odom(frame) && self.0.get(frame).is_some_and(|link| link.at(frame, time).is_ok())
+            !is_odom(frame)
+                && self.links.contains_key(frame)
+                && self.parent_from(frame, time).is_ok()
         };
         lineage.into_iter().find(|frame| !leads_on(frame)).unwrap_or(camera)
     }
 
+    /// The lowest frame that is at or above both.
+    pub fn common_frame<'a>(&'a self, one: &'a str, other: &'a str) -> Result<&'a str> {
+        let above_other = self.lineage(bare(other))?;
+        let common = self.lineage(bare(one))?.into_iter().find(|frame| above_other.contains(frame));
+        common.with_context(|| format!("tf does not connect {other:?} with {one:?}"))
+    }
+
+    /// A warning for each link that has been asked for, since the last call, while out of date.
+    pub fn take_warnings(&self) -> impl Iterator<Item = String> {
+        std::mem::take(&mut *self.stale()).into_iter().map(|(parent, child)| {
+            format!(
+                "tf from {parent:?} to {child:?} is out of date: no transform is within \
+                 {EXTRAPOLATED} s of the stamp, so positions are wrong while it moves"
+            )
+        })
+    }
+
+    fn stale(&self) -> MutexGuard<'_, BTreeSet<(String, String)>> {
+        self.stale.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Every look-up goes through here, so that none can use a stale link without a warning.
+    fn parent_from(&self, child: &str, time: Option<f64>) -> Result<Isometry3<f64>> {
+        let link = &self.links[child];
+        if time.is_some_and(|time| link.is_stale_at(time)) {
+            self.stale().insert((link.parent.clone(), child.to_owned()));
+        }
+        link.at(child, time)
+    }
+
     /// A frame and all above it, up to the root.
     fn lineage<'a>(&'a self, frame: &'a str) -> Result<Vec<&'a str>> {
-        let parent = |frame: &&str| self.0.get(*frame).map(|link| link.parent.as_str());
+        let parent = |frame: &&str| self.links.get(*frame).map(|link| link.parent.as_str());
         let frames: Vec<_> = std::iter::successors(Some(frame), parent).take(MAX_DEPTH).collect();
         ensure!(frames.len() < MAX_DEPTH, "tf has a loop above {frame:?}");
         Ok(frames)
@@ -110,6 +155,12 @@ impl TfTree {
 impl Link {
     fn last_time(&self) -> f64 {
         self.samples.back().map_or(f64::MIN, |(time, _)| *time)
+    }
+
+    fn is_stale_at(&self, time: f64) -> bool {
+        let next = self.samples.partition_point(|(then, _)| *then < time - EXTRAPOLATED);
+        !self.is_static
+            && self.samples.get(next).is_none_or(|(then, _)| *then > time + EXTRAPOLATED)
     }
 
     fn at(&self, child: &str, time: Option<f64>) -> Result<Isometry3<f64>> {
@@ -164,6 +215,32 @@ mod tests {
             let found = tree.lookup(&a.to_string(), &b.to_string(), Some(7.5)).unwrap();
             assert_near(found, in_root[a].inverse() * in_root[b]);
         }
+    }
+
+    #[test]
+    fn a_transform_with_itself_or_nothing_as_its_parent_leaves_the_good_link() {
+        let (mut tree, good) = (TfTree::default(), Isometry3::translation(1.0, 0.0, 0.0));
+        tree.insert("base", "head", None, good).unwrap();
+        for parent in ["", "/", "head", "/head"] {
+            assert!(tree.insert(parent, "head", None, Isometry3::identity()).is_err());
+        }
+        assert_near(tree.lookup("base", "head", None).unwrap(), good);
+    }
+
+    #[test]
+    fn a_link_is_stale_before_between_and_after_its_samples() {
+        let mut tree = TfTree::default();
+        tree.insert("base", "head", None, Isometry3::identity()).unwrap();
+        for time in [50.0, 50.25, 52.0] {
+            tree.insert("odom", "base", Some(time), Isometry3::identity()).unwrap();
+        }
+        for (time, warnings) in [(49.0, 1), (49.9, 0), (50.12, 0), (51.0, 1), (52.1, 0), (53.0, 1)]
+        {
+            tree.lookup("odom", "head", Some(time)).unwrap();
+            assert_eq!(tree.take_warnings().count(), warnings, "{time}");
+        }
+        assert_eq!(tree.still_frame("head", Some(60.0)), "base");
+        assert!(tree.take_warnings().any(|text| text.contains(r#""odom" to "base""#)));
     }
 
     #[test]

@@ -8,13 +8,13 @@ pub mod robot_parts;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde_yaml::Value;
 
 pub use changes::{names_node, parse_change, read_parameter_file};
 pub use device::DeviceChoice;
 use parameter::Field;
-pub use parameter::{Parameter, help};
+pub use parameter::{Parameter, flag, help};
 use robot_parts::RobotPart;
 
 use crate::support::assets;
@@ -155,7 +155,16 @@ impl Settings {
         Ok(settings)
     }
 
-    /// What is allowed, but cannot have the effect that was meant.
+    /// Removes the part of the robot that this parameter belongs to, if there is one.
+    pub fn remove_part_of(&mut self, parameter: &str) -> Result<()> {
+        let (part, _) = robot_parts::split(parameter).with_context(|| {
+            format!("{parameter} cannot be deleted: only the parameters in robot.parts can")
+        })??;
+        self.robot_parts.remove(part);
+        Ok(())
+    }
+
+    /// Values that are allowed, but probably a mistake.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         let usual = Self::default();
         let limits = [
@@ -165,9 +174,13 @@ impl Settings {
         let max = self.max_distance;
         let futile =
             limits.into_iter().filter(move |(_, limit, usual)| *limit > max && limit != usual);
-        futile.map(move |(name, limit, _)| {
+        let futile = futile.map(move |(name, limit, _)| {
             format!("{name} is {limit}, but no face beyond distance.max ({max}) is reported")
-        })
+        });
+        let unplaced = self.robot_parts.iter().filter(|(_, part)| !part.is_placed());
+        futile.chain(unplaced.map(|(name, _)| {
+            format!("the robot's part {name} has no frame or position, so it is at the lens; check its name")
+        }))
     }
 
     fn check(&self) -> Result<()> {

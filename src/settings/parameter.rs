@@ -25,8 +25,7 @@ pub(super) enum Field {
 }
 
 impl Parameter {
-    /// Whether the parameter or the part's field of this name changes while the node runs, or why
-    /// there is no such name.
+    /// Whether this parameter can be changed while the node runs. Fails for an unknown name.
     pub fn is_live(name: &str) -> Result<bool> {
         match robot_parts::split(name) {
             Some(field) => field.map(|_| true),
@@ -62,7 +61,7 @@ impl Parameter {
         }
     }
 
-    /// The default as it would be typed, and what is allowed when.
+    /// The default and the allowed values, as the help prints them.
     pub(super) fn terms(&self) -> [String; 2] {
         let default = serde_json::to_string(&self.get(&Settings::default())).unwrap_or_default();
         [default, self.allowed() + if self.changes_live() { "" } else { "; at start" }]
@@ -109,13 +108,13 @@ impl Parameter {
     }
 }
 
-/// Also in quotes, as a launch file's substitutions give it.
-fn number(value: &Value) -> Option<f64> {
+/// Also from text, which is what a launch file gives.
+pub(super) fn number(value: &Value) -> Option<f64> {
     value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())
 }
 
-/// With the words that ROS's own reader of parameter files takes for truth values.
-fn flag(value: &Value) -> Option<bool> {
+/// Also from the words that mean true and false in a ROS parameter file.
+pub fn flag(value: &Value) -> Option<bool> {
     value.as_bool().or_else(|| match value.as_str()?.to_lowercase().as_str() {
         "y" | "yes" | "on" | "true" => Some(true),
         "n" | "no" | "off" | "false" => Some(false),

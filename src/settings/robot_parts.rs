@@ -5,6 +5,7 @@ use nalgebra::Vector3;
 use serde::{Deserialize, Serialize};
 use serde_yaml::{Mapping, Value};
 
+use super::parameter::number;
 use crate::geometry::Shape;
 
 const PREFIX: &str = "robot.parts.";
@@ -25,7 +26,7 @@ pub struct RobotPart {
     size: [f64; 3],
 }
 
-/// The part and the field that a parameter's name stands for, if it is of this family.
+/// The part and the field that a parameter's name stands for, if it starts with `robot.parts.`.
 pub fn split(parameter: &str) -> Option<Result<(&str, &str)>> {
     let split = parameter.strip_prefix(PREFIX)?.rsplit_once('.');
     let known = split.filter(|(_, field)| FIELDS.iter().any(|(known, _)| known == field));
@@ -45,9 +46,15 @@ impl RobotPart {
 
     pub fn set(&mut self, field: &str, value: Value) -> Result<()> {
         let mut fields = self.fields();
-        fields.insert(field.into(), value);
+        let radius = number(&value).filter(|_| field == "radius");
+        fields.insert(field.into(), radius.map_or(value, Value::from));
         *self = serde_yaml::from_value(fields.into())?;
         Ok(())
+    }
+
+    /// Whether it has been given a frame or a position. Otherwise it lies at the lens.
+    pub fn is_placed(&self) -> bool {
+        !self.frame.is_empty() || self.position != [0.0; 3]
     }
 
     pub fn shape(&self) -> Result<Shape> {

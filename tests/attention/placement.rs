@@ -66,3 +66,55 @@ fn targets_go_when_they_expire_or_the_camera_has_no_place() {
     stage.time += 5.0;
     assert!(seen_from(&mut stage, 1.0).is_empty() && stage.warnings.is_empty());
 }
+
+/// The first target's x in the next frame.
+fn next_x(stage: &mut Stage) -> f64 {
+    stage.frame(Vec::new());
+    (stage.camera.latest.scene.targets[0].centre().x * 1e6).round() / 1e6
+}
+
+fn place(stage: &mut Stage, [parent, child]: [&str; 2], time: f64, x: f64) {
+    let pose = Isometry3::translation(x, 0.0, 0.0);
+    stage.tf.insert(parent, child, Some(time), pose).expect("it is finite");
+}
+
+#[test]
+fn a_target_in_map_stays_put_in_map_when_localisation_jumps() {
+    let mut stage = Stage::default();
+    let now = stage.time;
+    give(&mut stage, &[("map", now)], 60.0);
+    for (time, jump) in [(now, 0.0), (now + 1.0, 0.5), (now + 20.0, 2.0)] {
+        stage.time = time;
+        place(&mut stage, ["map", "odom"], time, jump);
+        place(&mut stage, ["odom", "camera"], time, 1.0);
+        assert_eq!(next_x(&mut stage), -1.0 - jump);
+    }
+}
+
+#[test]
+fn a_target_that_was_placed_with_late_tf_is_warned_of_and_then_corrected() {
+    let mut stage = Stage::default();
+    let now = stage.time;
+    place(&mut stage, ["odom", "camera"], now - 1.0, 0.0);
+    give(&mut stage, &[("camera", now)], 60.0);
+    assert_eq!(next_x(&mut stage), 0.0);
+    assert!(stage.warnings[0].contains("out of date"));
+
+    stage.time = now + 1.0;
+    place(&mut stage, ["odom", "camera"], now, 1.0);
+    place(&mut stage, ["odom", "camera"], now + 1.0, 2.0);
+    assert_eq!(next_x(&mut stage), -1.0);
+    assert!(stage.warnings.is_empty());
+}
+
+#[test]
+fn a_target_that_came_before_the_first_odometry_does_not_ride_with_the_camera() {
+    let mut stage = Stage::default();
+    let now = stage.time;
+    give(&mut stage, &[("camera", now)], 60.0);
+    assert_eq!(next_x(&mut stage), 0.0);
+    stage.time = now + 1.0;
+    place(&mut stage, ["odom", "camera"], now + 0.1, 0.0);
+    place(&mut stage, ["odom", "camera"], now + 1.0, 2.0);
+    assert_eq!(next_x(&mut stage), -2.0);
+}

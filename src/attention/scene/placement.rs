@@ -9,6 +9,10 @@ use super::{Scene, Target, TargetFile, Targets};
 use crate::geometry::{CameraFrames, Header};
 use crate::settings::Settings;
 
+/// For this many seconds after its stamp a target is placed anew with each image, because the
+/// transforms of that moment may still be on their way.
+const TF_DELAY: f64 = 5.0;
+
 /// Targets as they were given, each with its pose in a frame of its own.
 #[derive(Clone)]
 pub struct TargetSet {
@@ -48,7 +52,7 @@ impl TargetSet {
         Self { targets, anchors, anchor_of_target, expires }
     }
 
-    /// Fails if any target has no place: without its neighbour, another would be picked too readily.
+    /// Fails if tf cannot place them all: a look at a missing target would pick its neighbour.
     fn in_camera(&mut self, frames: &CameraFrames) -> Result<Targets> {
         let poses = self.anchors.iter_mut().map(|anchor| anchor.in_camera(frames));
         let poses = poses.collect::<Result<Vec<_>>>()?;
@@ -71,10 +75,17 @@ impl Anchor {
         let in_fixed = |pose| (frames.fixed_frame().to_owned(), pose);
         let where_placed =
             |(fixed, pose): &(String, Isometry3<f64>)| Ok(frames.lookup_at_image(fixed)? * pose);
-        if self.header.time().is_some() {
+        if let Some(stamp) = self.header.time() {
             return where_placed(match &mut self.placed {
-                Some(placed) => placed,
-                unplaced => unplaced.insert(in_fixed(frames.fixed_from(&self.header)?)),
+                Some(placed) => {
+                    if (frames.image.stamp - stamp).abs() < TF_DELAY
+                        && let Ok(better) = frames.anchor(&self.header, Some(&placed.0))
+                    {
+                        *placed = better;
+                    }
+                    placed
+                }
+                unplaced => unplaced.insert(frames.anchor(&self.header, None)?),
             });
         }
         match frames.camera_from(&self.header.frame_id) {
@@ -107,7 +118,7 @@ impl TargetPlacement {
     }
 
     /// The targets and the robot's body for an image that arrived at `clock`, and a warning for
-    /// everything that tf could not place.
+    /// everything that tf could not place, or placed with an old transform.
     pub fn scene(
         &mut self,
         frames: &CameraFrames,
@@ -140,6 +151,7 @@ impl TargetPlacement {
                 Err(error) => warn("nothing can be picked for now", error),
             }
         }
+        warnings.extend(frames.tf.take_warnings());
         (scene, warnings)
     }
 }

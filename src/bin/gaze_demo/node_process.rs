@@ -6,13 +6,17 @@ use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use rustix::process::{Pid, Signal, kill_process};
+use prap_gaze::support::assets;
+use rustix::io::Errno;
+use rustix::process::{
+    Pid, Signal, getpid, getppid, kill_process, set_parent_process_death_signal,
+};
 
 pub struct NodeProcess(Child);
 
 impl NodeProcess {
     pub fn start(namespace: &str, targets: Option<&Path>) -> Result<Self> {
-        let executable = std::env::current_exe()?.with_file_name("gaze_node");
+        let executable = assets::node_executable()?;
         let mut command = Command::new(&executable);
         // Its own process group: Ctrl-C stops the demo, which then stops the node.
         command.process_group(0).args(["--ros-args", "-r", &format!("__ns:={namespace}")]);
@@ -20,6 +24,14 @@ impl NodeProcess {
             // Values are YAML, of which a JSON string is the safe form.
             command.args(["-p", &format!("targets_file:={}", serde_json::to_string(path)?)]);
         }
+        // The kernel stops the node if the demo dies without doing so, as on SIGHUP or SIGKILL.
+        let demo = getpid();
+        let end_with_demo = move || {
+            set_parent_process_death_signal(Some(Signal::TERM))?;
+            if getppid() == Some(demo) { Ok(()) } else { Err(Errno::SRCH.into()) }
+        };
+        // SAFETY: between fork and exec it makes two system calls and allocates nothing.
+        unsafe { command.pre_exec(end_with_demo) };
         command.spawn().map(Self).with_context(|| format!("cannot start {}", executable.display()))
     }
 

@@ -8,9 +8,11 @@ mod planner;
 mod ros;
 mod ros_thread;
 mod worker;
+mod worker_thread;
 
 use std::hash::{BuildHasher, RandomState};
 use std::process::ExitCode;
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
@@ -20,7 +22,7 @@ use prap_gaze::attention::{Calibration, CameraAttention, TargetFile, TargetSet};
 use prap_gaze::faces::IdSeed;
 use prap_gaze::geometry::TfTree;
 use prap_gaze::io::CalibrationStore;
-use prap_gaze::pipeline::{CameraPipeline, Perception};
+use prap_gaze::pipeline::CameraPipeline;
 use prap_gaze::settings;
 use prap_gaze::support::assets;
 use r2r::Node;
@@ -37,9 +39,11 @@ use planner::PlannerServices;
 use ros::arguments::Arguments;
 use ros::log;
 use ros::parameter_services::ParameterServices;
+use ros::requests::Services;
 use ros::shared::Shared;
 use ros_thread::RosThread;
 use worker::Worker;
+use worker_thread::{CRASHED, WorkerThread};
 
 /// The cameras start this far apart in the sequence of ids.
 const IDS_PER_CAMERA: u64 = 700_000;
@@ -81,7 +85,7 @@ async fn main() -> ExitCode {
     ExitCode::from(u8::from(result.is_err()))
 }
 
-/// The environment is the only way to these settings through rcl. Any other DDS ignores it.
+/// rcl has no call for Fast DDS's settings, so they go through the environment.
 fn prefer_own_dds_profile() {
     const VARIABLE: &str = "FASTRTPS_DEFAULT_PROFILES_FILE";
     if let (None, Ok(profile)) = (std::env::var_os(VARIABLE), assets::fast_dds_profile()) {
@@ -94,7 +98,6 @@ async fn run(node: &mut Node, arguments: &Arguments) -> Result<()> {
     let mut signals = [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?];
     log::attach(node)?;
     let (mut ros_thread, worker) = assemble(node, arguments)?;
-    let worker = std::thread::Builder::new().name("pipeline".into()).spawn(|| worker.run())?;
     let mut served = Ok(());
     while served.is_ok()
         && !worker.is_finished()
@@ -106,21 +109,21 @@ async fn run(node: &mut Node, arguments: &Arguments) -> Result<()> {
     }
     ros_thread.mailbox.lock().stop = true;
     worker.thread().unpark();
-    worker.join().map_err(|_| anyhow!("the pipeline crashed"))?;
+    worker.join().map_err(|_| anyhow!(CRASHED))?;
     served
 }
 
-fn assemble(node: &mut Node, arguments: &Arguments) -> Result<(RosThread, Worker)> {
+fn assemble(node: &mut Node, arguments: &Arguments) -> Result<(RosThread, JoinHandle<()>)> {
     let parameters = Parameters::given(arguments, node)?;
     let settings = &parameters.settings;
     let transforms = TfListener::subscribe(node)?;
     let targets = TargetSet::from(TargetFile::read(settings.targets_file.as_ref())?);
-    let perception = Perception::load(settings)?;
+    let (worker_thread, perception) = WorkerThread::load(settings.clone())?;
     log::info(&perception.summary());
 
     let camera_topics = CameraTopics::of_all(node, arguments, settings)?;
     let image_topics: Vec<_> = camera_topics.iter().map(|topics| topics.image.clone()).collect();
-    // Other ids in every run, so that a planner that outlives the node never addresses a stranger.
+    // Random, so that a face id that a planner kept from an earlier run matches nobody.
     let first_id = u64::from(RandomState::new().hash_one(0) as u32);
     let pipeline = |index| {
         let ids = IdSeed::Given(first_id + index as u64 * IDS_PER_CAMERA);
@@ -129,6 +132,7 @@ fn assemble(node: &mut Node, arguments: &Arguments) -> Result<(RosThread, Worker
     let (outcomes, outcomes_received) = std::sync::mpsc::channel();
     let diagnostics =
         Diagnostics::advertise(node, perception.device(), &image_topics, outcomes_received)?;
+    let mut services = Services::default();
     let worker = Worker {
         clock: node.get_ros_clock().into(),
         mailbox: Shared::default(),
@@ -142,12 +146,13 @@ fn assemble(node: &mut Node, arguments: &Arguments) -> Result<(RosThread, Worker
         image_topics,
         topics: GazeTopics::advertise(node, settings)?,
         ros4hri: Shared::new(Ros4hri::new(node, arguments)?),
-        services: PlannerServices::advertise(node, arguments)?,
+        services: PlannerServices::advertise(node, &mut services, arguments)?,
         outcomes,
     };
     let ros_thread = RosThread {
         clock: worker.clock.clone(),
-        parameter_services: ParameterServices::advertise(node)?,
+        parameter_services: ParameterServices::advertise(node, &mut services)?,
+        services,
         parameters,
         camera_topics,
         cameras: Vec::new(),
@@ -158,5 +163,5 @@ fn assemble(node: &mut Node, arguments: &Arguments) -> Result<(RosThread, Worker
         mailbox: worker.mailbox.clone(),
         last_watch: None,
     };
-    Ok((ros_thread, worker))
+    Ok((ros_thread, worker_thread.run(worker)?))
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
-use prap_gaze::settings::{PARAMETERS, Parameter, Settings, names_node, robot_parts};
+use anyhow::{Context, Result, ensure};
+use prap_gaze::settings::{PARAMETERS, Parameter, Settings, flag, names_node, robot_parts};
 use r2r::Node;
 use r2r::rcl_interfaces::msg::{
     self, FloatingPointRange, ParameterDescriptor, ParameterType, ParameterValue,
@@ -29,8 +29,7 @@ impl Parameters {
         for (name, value) in arguments.parameters(|section| names_node(section, &full_name))? {
             match (Parameter::is_live(&name), value) {
                 (_, value) if name == SIM_TIME => {
-                    ensure!(value.is_bool(), "{SIM_TIME} must be true or false");
-                    sim_time = value == true;
+                    sim_time = flag(&value).context("use_sim_time must be true or false")?;
                 }
                 (Ok(_), value) => changes.push((name, value)),
                 // A file for several nodes may hold the others' parameters under /**.
@@ -46,15 +45,24 @@ impl Parameters {
 
 impl ParameterStore for Parameters {
     fn change(&mut self, changes: &[msg::Parameter]) -> Result<()> {
-        for msg::Parameter { name, .. } in changes {
-            ensure!(
-                name != SIM_TIME && Parameter::is_live(name)?,
-                "{name} can only be set when the node starts"
-            );
+        const AT_START: &str = "can only be set when the node starts";
+        let mut settings = Settings::clone(&self.settings);
+        let mut values = Vec::new();
+        for msg::Parameter { name, value } in changes {
+            let given = from_message(value);
+            if value.type_ == NOT_SET {
+                settings.remove_part_of(name)?;
+            } else if name == SIM_TIME {
+                ensure!(flag(&given) == Some(self.sim_time), "{name} {AT_START}");
+            } else if Parameter::is_live(name)? {
+                values.push((name.clone(), given));
+            } else {
+                // A dump of the parameters holds these too, and must load.
+                let same = settings.with([(name.clone(), given)]).is_ok_and(|new| new == settings);
+                ensure!(same, "{name} {AT_START}");
+            }
         }
-        let changes =
-            changes.iter().map(|change| (change.name.clone(), from_message(&change.value)));
-        self.settings = Arc::new(self.settings.with(changes)?);
+        self.settings = Arc::new(settings.with(values)?);
         Ok(())
     }
 
@@ -103,6 +111,7 @@ impl ParameterStore for Parameters {
     }
 }
 
+const NOT_SET: u8 = ParameterType::PARAMETER_NOT_SET as u8;
 const BOOL: u8 = ParameterType::PARAMETER_BOOL as u8;
 const INTEGER: u8 = ParameterType::PARAMETER_INTEGER as u8;
 const DOUBLE: u8 = ParameterType::PARAMETER_DOUBLE as u8;

@@ -10,15 +10,15 @@ use r2r::{Clock, Node};
 use crate::inputs::camera::CameraInput;
 use crate::inputs::camera_topics::CameraTopics;
 use crate::inputs::targets::{TargetInput, warn_of_refusal};
-use crate::inputs::tf::TfListener;
+use crate::inputs::tf::{self, TfListener};
 use crate::mailbox::Mailbox;
 use crate::outputs::diagnostics::Diagnostics;
 use crate::outputs::ros4hri::Ros4hri;
 use crate::parameters::Parameters;
 use crate::ros::log;
 use crate::ros::parameter_services::ParameterServices;
+use crate::ros::requests::Services;
 use crate::ros::shared::Shared;
-use crate::ros::subscription::QUEUE_DEPTH;
 
 /// Data wakes the thread at once. This is how often it looks at the ROS graph, and how late it
 /// may notice a signal.
@@ -28,6 +28,7 @@ pub struct RosThread {
     pub clock: Shared<Clock>,
     pub parameters: Parameters,
     pub parameter_services: ParameterServices,
+    pub services: Services,
     pub camera_topics: Vec<CameraTopics>,
     /// Empty while the node is paused.
     pub cameras: Vec<CameraInput>,
@@ -43,9 +44,9 @@ impl RosThread {
     /// Waits for something to arrive, and deals with it.
     pub fn serve(&mut self, node: &mut Node, worker: &Thread) -> Result<()> {
         self.follow_pause(node)?;
-        self.spin(node);
+        let has_requests = self.spin(node);
         let clock = self.clock.now();
-        if self.post(node, clock)? {
+        if self.post(node, clock)? || has_requests {
             worker.unpark();
         }
         if self.parameter_services.serve(&mut self.parameters, clock) {
@@ -73,13 +74,16 @@ impl RosThread {
         self.last_watch.map_or(Duration::ZERO, |last| WATCH_INTERVAL.saturating_sub(last.elapsed()))
     }
 
-    fn spin(&mut self, node: &mut Node) {
-        let mut wait = self.time_to_next_watch();
-        // A spin takes one message of each topic, and a newer one may be waiting behind it.
-        for _ in 0..=QUEUE_DEPTH {
+    /// Takes in all that has arrived, and returns whether that includes a request.
+    fn spin(&mut self, node: &mut Node) -> bool {
+        let (mut wait, mut has_requests) = (self.time_to_next_watch(), false);
+        // A spin takes one message of each topic, and an image must not overtake its transforms.
+        for _ in 0..=tf::QUEUE_DEPTH {
             node.spin_once(std::mem::take(&mut wait));
-            self.mailbox.lock().transforms.extend(self.transforms.take());
-            let mut received = self.targets.receive();
+            let (transforms, requests) = (self.transforms.take(), self.services.receive());
+            has_requests |= requests;
+            let mut received = self.targets.receive() || requests || !transforms.is_empty();
+            self.mailbox.lock().transforms.extend(transforms);
             for (index, camera) in self.cameras.iter_mut().enumerate() {
                 received |= camera.receive(self.diagnostics.camera(index));
             }
@@ -87,6 +91,7 @@ impl RosThread {
                 break;
             }
         }
+        has_requests
     }
 
     /// Returns whether there is anything that the worker should wake for.

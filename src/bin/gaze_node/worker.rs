@@ -82,7 +82,10 @@ impl Worker {
         if let Some(settings) = settings {
             self.settings = settings;
         }
-        for Transform { parent, child, time, parent_from_child } in transforms {
+        for Transform { parent, child, time, parent_from_child, may_be_late } in transforms {
+            if may_be_late && time.is_some_and(|time| self.tf.is_far_back(&child, time)) {
+                continue;
+            }
             if let Err(error) = self.tf.insert(&parent, &child, time, parent_from_child) {
                 log::problem(format!("a transform is ignored: {error}"));
             }
@@ -169,7 +172,7 @@ impl Worker {
         let _ = self.outcomes.send((index, outcome));
     }
 
-    /// A camera's latest results. Without an image, its frames have just stopped coming.
+    /// Publishes a camera's latest results. `image` is `None` when the camera has just stopped.
     fn publish(&mut self, index: usize, image: Option<&ProcessedImage>) -> Result<()> {
         let cameras = cameras(&mut self.pipelines);
         let looker = cameras.looker();

@@ -2,8 +2,12 @@
 //! on a GPU machine that has only PyTorch.
 
 mod check;
+#[path = "../shared/overwriting.rs"]
+mod overwriting;
 #[path = "../shared/training_arguments.rs"]
 mod training_arguments;
+#[path = "../shared/wrong_call.rs"]
+mod wrong_call;
 
 use std::process::ExitCode;
 
@@ -25,11 +29,9 @@ fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Check(check) => check.run(),
         Command::Fetch => prap_gaze::research::train::fetch_backbones(),
-        Command::Train(arguments) => {
+        Command::Train(arguments) => arguments.protect_inputs().and_then(|()| {
             arguments.job().on_renders().map(|path| eprintln!("wrote {}", path.display()))
-        }
+        }),
     };
-    let Err(error) = result else { return ExitCode::SUCCESS };
-    eprintln!("error: {error:#}");
-    ExitCode::FAILURE
+    result.map_or_else(|error| wrong_call::fail(&error), |()| ExitCode::SUCCESS)
 }

@@ -2,13 +2,12 @@
 
 use std::fs::File;
 use std::io::LineWriter;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use prap_gaze::io::bag;
 
-use crate::options::WrongCall;
+pub use crate::overwriting::refuse_overwriting;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -51,29 +50,6 @@ pub fn expand(path: &Path) -> Result<Vec<PathBuf>> {
     ensure!(!files.is_empty(), "{} holds no pictures", path.display());
     files.sort();
     Ok(files)
-}
-
-/// Fails if an output is one of the inputs, under whatever name or link.
-pub fn refuse_overwriting<'a>(
-    outputs: impl Iterator<Item = &'a PathBuf>,
-    inputs: impl Iterator<Item = &'a PathBuf>,
-) -> Result<()> {
-    let identity = |path: &PathBuf| path.metadata().ok().map(|file| (file.dev(), file.ino()));
-    let existing: Vec<_> = outputs.filter_map(identity).collect();
-    if existing.is_empty() {
-        return Ok(());
-    }
-    let inside = |input: &PathBuf| {
-        input.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
-    };
-    // A folder here is a recording, whose parts are inputs too.
-    for input in inputs.flat_map(|input| inside(input).chain([input.clone()])) {
-        if identity(&input).is_some_and(|file| existing.contains(&file)) {
-            return Err(anyhow!("{} is an input, and would be overwritten", input.display())
-                .context(WrongCall));
-        }
-    }
-    Ok(())
 }
 
 /// Lines reach the file whole, so that a run that is cut loses none.

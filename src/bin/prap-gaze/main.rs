@@ -10,6 +10,8 @@ mod inputs;
 mod line_writer;
 mod looks;
 mod options;
+#[path = "../shared/overwriting.rs"]
+mod overwriting;
 mod progress;
 mod report;
 mod source;
@@ -19,13 +21,13 @@ mod train;
 #[path = "../shared/training_arguments.rs"]
 mod training_arguments;
 mod workers;
+#[path = "../shared/wrong_call.rs"]
+mod wrong_call;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-
-use options::WrongCall;
 
 /// Where people look, in pictures, videos and cameras
 #[derive(Parser)]
@@ -77,6 +79,5 @@ fn main() -> ExitCode {
     {
         return ExitCode::SUCCESS;
     }
-    eprintln!("error: {error:#}");
-    ExitCode::from(if error.is::<WrongCall>() { 2 } else { 1 })
+    wrong_call::fail(&error)
 }

@@ -9,16 +9,7 @@ use prap_gaze::io::bag::TargetTopics;
 use prap_gaze::settings::{Parameter, Settings, parse_change, read_parameter_file};
 
 use crate::source::{BagTopics, Setup};
-
-/// Marks an error in how the program was called, for exit status 2.
-#[derive(Debug)]
-pub struct WrongCall;
-
-impl std::fmt::Display for WrongCall {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str("wrong call")
-    }
-}
+pub use crate::wrong_call::WrongCall;
 
 #[derive(clap::Args)]
 pub struct Options {

@@ -9,7 +9,6 @@ use prap_gaze::research::train::portraits;
 use prap_gaze::settings::Settings;
 
 use crate::evaluate::{Report, SelectionOptions, measure, open};
-use crate::inputs::refuse_overwriting;
 use crate::options::{Options, WrongCall};
 use crate::progress::Progress;
 use crate::training_arguments::TrainingArguments;
@@ -36,9 +35,7 @@ impl Train {
         if job.has_material() && self.leave_one_out {
             return Err(anyhow!("--leave-one-out needs a data set").context(WrongCall));
         }
-        let written = ["weights.safetensors", "checkpoint.safetensors"].map(|n| job.output.join(n));
-        let backbone = job.options.backbone.as_ref().map(PathBuf::from);
-        refuse_overwriting(written.iter(), job.options.start_from.iter().chain(&backbone))?;
+        self.training.protect_inputs()?;
         let training = (!job.has_material())
             .then(|| open(&job.data, &self.selection.clone().into(), Purpose::Training, options))
             .transpose()?;

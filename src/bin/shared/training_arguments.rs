@@ -2,10 +2,13 @@
 
 use std::path::PathBuf;
 
+use anyhow::Result;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use prap_gaze::network::Preset;
 use prap_gaze::research::train::{Job, Method, TrainingOptions};
 use prap_gaze::settings::DeviceChoice;
+
+use crate::overwriting::refuse_overwriting;
 
 /// Each value of an option, with its name and its help.
 type Choices<T> = &'static [(T, &'static str, &'static str)];
@@ -106,6 +109,14 @@ pub struct TrainingArguments {
 }
 
 impl TrainingArguments {
+    /// Fails if the run would write over one of the files that it is given.
+    pub fn protect_inputs(&self) -> Result<()> {
+        let written = ["weights.safetensors", "checkpoint.safetensors", "curve.csv"];
+        let backbone = self.backbone.as_ref().map(PathBuf::from);
+        let read = self.start_from.iter().chain(&backbone).chain(&self.eye_labels);
+        refuse_overwriting(written.map(|name| self.output.join(name)).iter(), read)
+    }
+
     pub fn job(&self) -> Job {
         let mut given = self.clone();
         given.design.extend(given.heads.map(|heads| format!("heads={heads}")));

@@ -6,13 +6,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use prap_gaze::camera::CameraInfo;
-use prap_gaze::camera::encoding::RawImage;
 use prap_gaze::settings::Settings;
 use r2r::Node;
 use r2r::sensor_msgs::msg::{self, CompressedImage, Image};
 
 use super::camera_topics::CameraTopics;
-use super::image_message;
 use super::received_image::{ImageMessage, ReceivedImage, camera_info};
 use crate::outputs::diagnostics::CameraHealth;
 use crate::ros::subscription::{AnySubscription, QUEUE_DEPTH, Subscription, why_silent};
@@ -32,6 +30,14 @@ enum Images {
 }
 
 impl Images {
+    /// The topic's name tells its type, as in `image_transport`.
+    fn subscribe(node: &mut Node, topic: &str, reliability: &str) -> Result<Self> {
+        Ok(match topic.ends_with("/compressed") || topic.ends_with("/compressedDepth") {
+            true => Self::Compressed(Subscription::new(node, topic, reliability)?),
+            false => Self::Raw(Subscription::new(node, topic, reliability)?),
+        })
+    }
+
     fn subscription(&mut self) -> &mut dyn AnySubscription {
         match self {
             Self::Raw(images) => images,
@@ -51,12 +57,13 @@ pub struct CameraInput {
     topic: String,
     images: Images,
     infos: Subscription<msg::CameraInfo>,
-    depths: Option<Subscription<Image>>,
-    /// Each with its stamp.
+    depths: Option<Images>,
+    /// With its stamp.
     info: Option<(f64, CameraInfo)>,
-    recent_depths: VecDeque<(f64, RawImage)>,
-    /// An image, when it arrived, and until when its calibration is waited for.
+    recent_depths: VecDeque<ImageMessage>,
+    /// An image that waits for its calibration, and when it arrived.
     waiting: Option<(ImageMessage, Instant)>,
+    /// When that wait ends.
     info_due: Option<Instant>,
     started: Instant,
     /// The last image's size if known, and the node's clock at its arrival.
@@ -72,14 +79,11 @@ impl CameraInput {
             (topics, &settings.input_reliability);
         let input = Self {
             topic: image.clone(),
-            images: match topics.is_compressed() {
-                true => Images::Compressed(Subscription::new(node, image, reliability)?),
-                false => Images::Raw(Subscription::new(node, image, reliability)?),
-            },
+            images: Images::subscribe(node, image, reliability)?,
             infos: Subscription::new(node, info, "auto")?,
             depths: depth
                 .as_ref()
-                .map(|topic| Subscription::new(node, topic, reliability))
+                .map(|topic| Images::subscribe(node, topic, reliability))
                 .transpose()?,
             info: None,
             recent_depths: VecDeque::new(),
@@ -101,11 +105,10 @@ impl CameraInput {
         self.images_counted = self.images_counted.saturating_add(images);
         self.infos_counted += infos;
         health.received += u64::from(images);
-        let depths = self.depths.as_mut().map_or(0, AnySubscription::receive);
-        if let Some(depth) = self.depths.as_mut().and_then(Subscription::take_native) {
-            let (header, depth) = image_message::raw(depth);
+        let depths = self.depths.as_mut().map_or(0, |depths| depths.subscription().receive());
+        if let Some(depth) = self.depths.as_mut().and_then(Images::take) {
             self.recent_depths.truncate(QUEUE_DEPTH - 1);
-            self.recent_depths.push_front((stamp::seconds(&header.stamp), depth));
+            self.recent_depths.push_front(depth);
         }
         images + infos + depths > 0
     }
@@ -141,8 +144,8 @@ impl CameraInput {
     }
 
     /// The depth image that is nearest in time.
-    fn depth_at(&self, stamp: f64) -> Option<(f64, RawImage)> {
-        let gap = |(then, _): &(f64, _)| (then - stamp).abs();
+    fn depth_at(&self, stamp: f64) -> Option<ImageMessage> {
+        let gap = |depth: &ImageMessage| (stamp::seconds(&depth.header.stamp) - stamp).abs();
         self.recent_depths.iter().min_by(|a, b| gap(a).total_cmp(&gap(b))).cloned()
     }
 
@@ -155,7 +158,9 @@ impl CameraInput {
     ) -> Result<Option<String>> {
         self.images.subscription().follow_publishers(node)?;
         self.infos.follow_publishers(node)?;
-        self.depths.iter_mut().try_for_each(|depths| depths.follow_publishers(node))?;
+        self.depths
+            .iter_mut()
+            .try_for_each(|depths| depths.subscription().follow_publishers(node))?;
 
         let (topic, timeout, reliable) =
             (&self.topic, settings.camera_timeout, self.images.subscription().is_reliable());

@@ -41,8 +41,4 @@ impl CameraTopics {
         }
         Ok(cameras)
     }
-
-    pub fn is_compressed(&self) -> bool {
-        self.image.ends_with("/compressed")
-    }
 }

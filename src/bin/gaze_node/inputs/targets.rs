@@ -25,14 +25,13 @@ pub struct TargetInput {
 
 impl TargetInput {
     pub fn subscribe(node: &mut Node, arguments: &Arguments) -> Result<Self> {
+        let targets = arguments.resolve(node, "gaze/targets")?;
+        #[cfg(vision_msgs)]
+        let detections = arguments.resolve(node, "gaze/detections")?;
         Ok(Self {
-            targets: Subscription::new(node, &arguments.resolve(node, "gaze/targets")?, "auto")?,
+            targets: Subscription::without_repeats(node, &targets)?,
             #[cfg(vision_msgs)]
-            detections: Subscription::new(
-                node,
-                &arguments.resolve(node, "gaze/detections")?,
-                "auto",
-            )?,
+            detections: Subscription::without_repeats(node, &detections)?,
         })
     }
 

@@ -26,7 +26,7 @@ pub struct OutputFrame {
 }
 
 impl OutputFrame {
-    /// The frame of this name or, if the name is empty or tf cannot place it, the camera's.
+    /// The named frame. If the name is empty or tf cannot place it, the camera's frame.
     pub fn new(image: &Header, name: &str, tf: &TfTree) -> Self {
         let mut frame = Self { header: image.clone(), image: image.clone(), ..Default::default() };
         if !name.is_empty() {

@@ -15,7 +15,7 @@ use r2r::prap_gaze::srv::{ManageCalibration, ResolveTarget};
 use crate::outputs::messages::OutputFrame;
 use crate::ros::action_server::ActionServer;
 use crate::ros::arguments::Arguments;
-use crate::ros::requests::Requests;
+use crate::ros::requests::{Requests, Services};
 
 /// What the services and actions see of the worker.
 pub struct Context<'a> {
@@ -37,14 +37,18 @@ pub struct PlannerServices {
 }
 
 impl PlannerServices {
-    pub fn advertise(node: &mut Node, arguments: &Arguments) -> Result<Self> {
+    pub fn advertise(
+        node: &mut Node,
+        services: &mut Services,
+        arguments: &Arguments,
+    ) -> Result<Self> {
         let calibrate = arguments.resolve(node, "gaze/calibrate")?;
         let wait_for_pick = arguments.resolve(node, "gaze/wait_for_pick")?;
         Ok(Self {
-            resolve_target: Requests::new(node, "gaze/resolve_target")?,
-            manage_calibration: Requests::new(node, "gaze/manage_calibration")?,
-            calibrate: ActionServer::new(node, &calibrate)?,
-            wait_for_pick: ActionServer::new(node, &wait_for_pick)?,
+            resolve_target: services.advertise(node, "gaze/resolve_target")?,
+            manage_calibration: services.advertise(node, "gaze/manage_calibration")?,
+            calibrate: ActionServer::new(node, services, &calibrate)?,
+            wait_for_pick: ActionServer::new(node, services, &wait_for_pick)?,
         })
     }
 

@@ -10,7 +10,7 @@ use r2r::action_msgs::srv::CancelGoal;
 use r2r::{Node, Publisher, QosProfile, ServiceRequest, WrappedActionTypeSupport as Action};
 
 use super::goals::{Goal, Goals, State};
-use super::requests::Requests;
+use super::requests::{Requests, Services};
 use super::{log, stamp};
 
 type ResultOf<T> = <<T as Task>::Action as Action>::Result;
@@ -63,13 +63,13 @@ pub struct ActionServer<T: Task> {
 
 impl<T: Task> ActionServer<T> {
     /// `name` is a full name, after remapping.
-    pub fn new(node: &mut Node, name: &str) -> Result<Self> {
+    pub fn new(node: &mut Node, services: &mut Services, name: &str) -> Result<Self> {
         let part = |part: &str| format!("{name}/_action/{part}");
         let latched = QosProfile::default().keep_last(1).transient_local();
         Ok(Self {
-            goal_requests: Requests::new(node, &part("send_goal"))?,
-            result_requests: Requests::new(node, &part("get_result"))?,
-            cancel_requests: Requests::new(node, &part("cancel_goal"))?,
+            goal_requests: services.advertise(node, &part("send_goal"))?,
+            result_requests: services.advertise(node, &part("get_result"))?,
+            cancel_requests: services.advertise(node, &part("cancel_goal"))?,
             feedback: node.create_publisher(&part("feedback"), QosProfile::default())?,
             status: node.create_publisher(&part("status"), latched)?,
             published: Vec::new(),

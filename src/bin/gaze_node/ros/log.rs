@@ -10,12 +10,12 @@ use r2r::{Clock, Node, Publisher, QosProfile};
 
 use super::shared::Shared;
 
-/// A problem is logged again once it has been gone this long, or so many others have come.
+/// A problem is logged again after this long without it, or after this many other problems.
 const REMEMBERED: Duration = Duration::from_secs(60);
 const MAX_REMEMBERED: usize = 64;
-/// It counts as present for this long.
+/// A problem stays on `/diagnostics` this long after it was last seen.
 const PRESENT: Duration = Duration::from_secs(3);
-/// No more than this many are logged in the time that they are present.
+/// The most problems that are logged within [`PRESENT`].
 const MAX_LOGGED: usize = 16;
 
 #[derive(Default)]
@@ -62,7 +62,7 @@ pub fn fatal(text: &str) {
     logger().write(Log::FATAL as u8, text);
 }
 
-/// Warns once, however often it is said, and shows on `/diagnostics` for as long as it is.
+/// Logs a warning once, and keeps it on `/diagnostics` for as long as the calls continue.
 pub fn problem(text: String) {
     let (mut logger, seen) = (logger(), Instant::now());
     let problems = &mut logger.problems;

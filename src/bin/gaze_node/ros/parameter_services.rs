@@ -14,13 +14,13 @@ use r2r::rcl_interfaces::srv::{
 };
 use r2r::{Node, Publisher, QosProfile};
 
-use super::requests::Requests;
+use super::requests::{Requests, Services};
 use super::{log, stamp};
 
 /// A node's parameters.
 pub trait ParameterStore {
     fn all(&self) -> Vec<(ParameterDescriptor, ParameterValue)>;
-    /// Makes all of the changes, or none.
+    /// Makes all of the changes, or none. A value without a type deletes its parameter.
     fn change(&mut self, changes: &[Parameter]) -> Result<()>;
 }
 
@@ -36,15 +36,15 @@ pub struct ParameterServices {
 }
 
 impl ParameterServices {
-    pub fn advertise(node: &mut Node) -> Result<Self> {
+    pub fn advertise(node: &mut Node, services: &mut Services) -> Result<Self> {
         Ok(Self {
             node_name: node.fully_qualified_name()?,
-            describe: Requests::new(node, "~/describe_parameters")?,
-            get_types: Requests::new(node, "~/get_parameter_types")?,
-            get: Requests::new(node, "~/get_parameters")?,
-            list: Requests::new(node, "~/list_parameters")?,
-            set: Requests::new(node, "~/set_parameters")?,
-            set_atomically: Requests::new(node, "~/set_parameters_atomically")?,
+            describe: services.advertise(node, "~/describe_parameters")?,
+            get_types: services.advertise(node, "~/get_parameter_types")?,
+            get: services.advertise(node, "~/get_parameters")?,
+            list: services.advertise(node, "~/list_parameters")?,
+            set: services.advertise(node, "~/set_parameters")?,
+            set_atomically: services.advertise(node, "~/set_parameters_atomically")?,
             events: node.create_publisher("/parameter_events", QosProfile::parameter_events())?,
         })
     }
@@ -65,39 +65,51 @@ impl ParameterServices {
         self.list
             .answer(|request| ListParameters::Response { result: listed(parameters, request) });
 
-        let mut changed = Vec::new();
+        let mut events = Vec::new();
         let mut change = |changes: &[Parameter]| {
-            let result = parameters.change(changes);
-            changed.extend(
-                changes.iter().filter(|_| result.is_ok()).map(|change| change.name.clone()),
-            );
+            let result = apply(parameters, changes).map(|event| events.push(event));
             SetParametersResult {
                 successful: result.is_ok(),
                 reason: result.err().map(|error| format!("{error:#}")).unwrap_or_default(),
             }
         };
-        self.set.answer(|request| SetParameters::Response {
-            results: request.parameters.chunks(1).map(&mut change).collect(),
+        // Together first, since a file may hold values that are valid only with each other.
+        self.set.answer(|SetParameters::Request { parameters }| SetParameters::Response {
+            results: match change(parameters) {
+                together if together.successful => vec![together; parameters.len()],
+                _ => parameters.chunks(1).map(&mut change).collect(),
+            },
         });
         self.set_atomically.answer(|request| SetParametersAtomically::Response {
             result: change(&request.parameters),
         });
-        if !changed.is_empty() {
-            let now = named(parameters, &changed)
-                .map(|(descriptor, value)| Parameter { name: descriptor.name, value });
-            let (stamp, node) = (stamp::time(clock), self.node_name.clone());
-            let event = ParameterEvent {
-                stamp,
-                node,
-                changed_parameters: now.collect(),
-                ..Default::default()
-            };
-            if let Err(error) = self.events.publish(&event) {
+        for event in &mut events {
+            (event.stamp, event.node) = (stamp::time(clock), self.node_name.clone());
+            if let Err(error) = self.events.publish(event) {
                 log::problem(format!("cannot publish on /parameter_events: {error}"));
             }
         }
-        !changed.is_empty()
+        !events.is_empty()
     }
+}
+
+/// Makes the changes, and tells which parameters are new, changed and deleted.
+fn apply(parameters: &mut impl ParameterStore, changes: &[Parameter]) -> Result<ParameterEvent> {
+    let parameter = |(ParameterDescriptor { name, .. }, value)| Parameter { name, value };
+    let before: Vec<_> = parameters.all().into_iter().map(parameter).collect();
+    parameters.change(changes)?;
+    let after: Vec<_> = parameters.all().into_iter().map(parameter).collect();
+    let is_in = |one: &Parameter, list: &[Parameter]| list.iter().any(|it| it.name == one.name);
+    let deleted_parameters = before.iter().filter(|old| !is_in(old, &after)).cloned().collect();
+    let (mut changed_parameters, new_parameters): (Vec<_>, _) =
+        after.into_iter().partition(|now| is_in(now, &before));
+    changed_parameters.retain(|now| is_in(now, changes));
+    Ok(ParameterEvent {
+        new_parameters,
+        changed_parameters,
+        deleted_parameters,
+        ..Default::default()
+    })
 }
 
 /// A name that is not known has no type and no value.

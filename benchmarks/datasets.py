@@ -149,7 +149,17 @@ def far_columbia(data: Path, split: str, millimetres_a_pixel: float, scratch: Pa
 
 def render(material: Path, requests: Iterable[Row]) -> None:
     """See examples/rendered_looks.rs."""
-    example = ["cargo", "run", "--quiet", "--release", "--example", "rendered_looks", "--"]
+    features = ["--no-default-features", "--features", "ros,train,hdf5"]
+    example = [
+        "cargo",
+        "run",
+        "--quiet",
+        "--release",
+        *features,
+        "--example",
+        "rendered_looks",
+        "--",
+    ]
     lines = "\n".join(json.dumps(request, default=str) for request in requests)
     command = [ROOT / "run", *example, material.resolve() / "ict-facekit"]
     subprocess.run(list(map(str, command)), input=lines, text=True, check=True)

@@ -24,8 +24,11 @@ pub fn first_model(recipe: &Recipe, device: Device) -> Result<Model> {
     if recipe.start_from.is_some() {
         let given = Model::load(&given_weights(recipe)?, device)?;
         let description = given.description.with(&recipe.design)?;
-        let model =
+        let mut model =
             if description == given.description { given } else { widened(&given, description)? };
+        if recipe.eye_labels.is_some() {
+            model.description.closed_above = Description::CLOSED_ABOVE_FOR_PHOTOS;
+        }
         // Weights of earlier versions never say lowered or hidden, and would be slow to learn it.
         if let Some(bias) = model.tensors().get_mut("linear.bias") {
             let _ = tch::no_grad(|| bias.clamp_min_(2.0 * f64::from(RARE_LOGIT)));

@@ -1,7 +1,7 @@
 //! Times the library beside Intel's Open Model Zoo gaze pipeline, by turns, on one thread in
-//! f32. Decoding is left out.
+//! f32. Decoding is left out. Each input is a video, or a folder of pictures.
 //!
-//!     ./run cargo bench --bench beside_intel -- INTEL_MODELS VIDEO...
+//!     ./run cargo run --release --example beside_intel -- INTEL_MODELS INPUT...
 
 use std::path::Path;
 use std::time::Instant;
@@ -11,7 +11,7 @@ use opencv::core::{Mat, Rect, Size, Vec3b};
 use opencv::imgproc;
 use opencv::prelude::*;
 use openvino::{Core, DeviceType, InferRequest, RwPropertyKey, Tensor};
-use prap_gaze::camera::Camera;
+use prap_gaze::camera::{Camera, Frame};
 use prap_gaze::faces::{CameraImage, FaceTracker, SearchRange};
 use prap_gaze::io::video::VideoReader;
 use prap_gaze::pipeline::Perception;
@@ -97,51 +97,78 @@ fn fill(mut tensor: Tensor, image: &Mat, region: Rect, side: i32) -> Result<()> 
     Ok(())
 }
 
+/// Both pipelines, and what each has found and spent so far.
+struct Race<'a> {
+    perception: &'a mut Perception,
+    intel: &'a mut Intel,
+    tracker: FaceTracker,
+    /// Our faces and milliseconds, then Intel's.
+    sums: [f64; 4],
+    frames: usize,
+    size: [u32; 2],
+}
+
+impl Race<'_> {
+    /// A frame without a time is a picture that stands alone.
+    fn turn(&mut self, frames: &[(Option<f64>, Frame)], settings: &Settings) -> Result<()> {
+        let pictures = frames.iter().map(|(_, frame)| frame.to_bgr());
+        let pictures = pictures.collect::<Result<Vec<_>>>()?;
+        let start = Instant::now();
+        for (time, frame) in frames {
+            self.size = frame.size();
+            let camera = Camera::with_field_of_view(self.size, settings.camera_fov_deg);
+            let faces = match *time {
+                Some(time) => {
+                    let image = CameraImage::at(time, frame, &camera);
+                    self.perception.next_frame(&mut self.tracker, image, SearchRange::of(settings))
+                }
+                None => self.perception.picture(frame, &camera, settings.max_distance),
+            };
+            self.sums[0] += faces?.len() as f64;
+        }
+        self.sums[1] += start.elapsed().as_secs_f64() * 1e3;
+        let start = Instant::now();
+        for picture in &pictures {
+            self.sums[2] += self.intel.run(picture)? as f64;
+        }
+        self.sums[3] += start.elapsed().as_secs_f64() * 1e3;
+        self.frames += frames.len();
+        Ok(())
+    }
+}
+
+type Frames = Box<dyn Iterator<Item = Result<(Option<f64>, Frame)>>>;
+
+fn frames_of(input: &Path) -> Result<Frames> {
+    if input.is_dir() {
+        let files = std::fs::read_dir(input)?;
+        return Ok(Box::new(files.map(|file| Ok((None, Frame::read(&file?.path())?)))));
+    }
+    let mut reader = VideoReader::open(input)?;
+    let frames = std::iter::from_fn(move || reader.read().transpose()).fuse();
+    Ok(Box::new(frames.map(|frame| frame.map(|(time, frame)| (Some(time), frame)))))
+}
+
 fn main() -> Result<()> {
-    let arguments: Vec<_> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
-    let (models, videos) = arguments.split_first().context("usage: INTEL_MODELS VIDEO...")?;
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let (models, inputs) = arguments.split_first().context("usage: INTEL_MODELS INPUT...")?;
     let settings = Settings::default();
     // First, because it also loads OpenVINO.
-    let mut perception = Perception::load(&settings)?;
-    let mut intel = Intel::load(models.as_ref())?;
-    println!(
-        "| video | size | our faces | our ms | Intel's faces | Intel's ms | ratio |\n|---|---|---|---|---|---|---|"
-    );
-    for video in videos.iter().map(Path::new) {
-        let (mut reader, mut sums, mut frames, mut size) =
-            (VideoReader::open(video)?, [0.0; 4], 0.0, [0; 2]);
-        let mut tracker = FaceTracker::default();
-        let mut stream = std::iter::from_fn(|| reader.read().transpose()).fuse();
-        loop {
-            let decoded = stream.by_ref().take(TURN).collect::<Result<Vec<_>>>()?;
-            let Some((_, first)) = decoded.first() else { break };
-            size = first.size();
-            let camera = Camera::with_field_of_view(size, settings.camera_fov_deg);
-            let pictures =
-                decoded.iter().map(|(_, frame)| frame.to_bgr()).collect::<Result<Vec<_>>>()?;
-            let start = Instant::now();
-            for (time, frame) in &decoded {
-                let image = CameraImage::at(*time, frame, &camera);
-                sums[0] += perception
-                    .next_frame(&mut tracker, image, SearchRange::of(&settings))?
-                    .len() as f64;
-            }
-            sums[1] += start.elapsed().as_secs_f64() * 1e3;
-            let start = Instant::now();
-            for picture in &pictures {
-                sums[2] += intel.run(picture)? as f64;
-            }
-            sums[3] += start.elapsed().as_secs_f64() * 1e3;
-            frames += decoded.len() as f64;
+    let perception = &mut Perception::load(&settings)?;
+    let intel = &mut Intel::load(models.as_ref())?;
+    println!("| Input | Size | Our faces | Our ms | Intel's faces | Intel's ms | Ratio |");
+    println!("|---|---|---|---|---|---|---|");
+    for input in inputs.iter().map(Path::new) {
+        let tracker = FaceTracker::default();
+        let mut race = Race { perception, intel, tracker, sums: [0.0; 4], frames: 0, size: [0; 2] };
+        let mut stream = frames_of(input)?;
+        while let frames @ [_, ..] = &stream.by_ref().take(TURN).collect::<Result<Vec<_>>>()?[..] {
+            race.turn(frames, &settings)?;
         }
-        let (name, means) =
-            (video.file_name().unwrap_or_default(), sums.map(|sum| format!("{:.2}", sum / frames)));
-        let ([width, height], ratio) = (size, sums[1] / sums[3]);
-        println!(
-            "| {} | {width} × {height} | {} | {ratio:.2} |",
-            name.display(),
-            means.join(" | ")
-        );
+        let Race { sums, frames, size: [width, height], .. } = race;
+        let means = sums.map(|sum| format!("{:.2}", sum / frames as f64)).join(" | ");
+        let (name, ratio) = (input.file_name().unwrap_or_default().display(), sums[1] / sums[3]);
+        println!("| {name} | {width} × {height} | {means} | {ratio:.2} |");
     }
     Ok(())
 }

@@ -147,22 +147,19 @@ def far_columbia(data: Path, split: str, millimetres_a_pixel: float, scratch: Pa
     return folder
 
 
+def example(name: str) -> Path:
+    """Builds one of Cargo's examples, with the features of `./run`'s own build to share its work."""
+    features = "--no-default-features --features ros,train,hdf5"
+    command = f"cargo build --quiet --release {features} --example {name}"
+    subprocess.run([str(ROOT / "run"), *command.split()], check=True)
+    return ROOT / "build/prap_gaze/target/release/examples" / name
+
+
 def render(material: Path, requests: Iterable[Row]) -> None:
     """See examples/rendered_looks.rs."""
-    features = ["--no-default-features", "--features", "ros,train,hdf5"]
-    example = [
-        "cargo",
-        "run",
-        "--quiet",
-        "--release",
-        *features,
-        "--example",
-        "rendered_looks",
-        "--",
-    ]
     lines = "\n".join(json.dumps(request, default=str) for request in requests)
-    command = [ROOT / "run", *example, material.resolve() / "ict-facekit"]
-    subprocess.run(list(map(str, command)), input=lines, text=True, check=True)
+    command = [example("rendered_looks"), material.resolve() / "ict-facekit"]
+    subprocess.run(command, input=lines, text=True, check=True)
 
 
 def lowered_eyes(material: Path, split: str, scratch: Path) -> Path:

@@ -4,16 +4,15 @@ import argparse
 import itertools
 import os
 import statistics
-import subprocess
 import time
 from pathlib import Path
 from typing import Any
 
 import rclpy
+from datasets import example
 from prap_gaze.msg import FaceGazeArray
-from rig import BIN, ROOT, Rig, camera_info, image_message, nanoseconds, video_frames
+from rig import BIN, Rig, camera_info, image_message, nanoseconds, video_frames
 
-BARE = ROOT / "build/prap_gaze/target/release/examples/bare_subscriber"
 COLUMNS = [
     "",
     "sent/s",
@@ -76,15 +75,13 @@ def main() -> None:
     options = parser.parse_args()
     size = (options.size[0], options.size[1])
     images = [image_message(frame) for frame in video_frames(options.video, size, 150)]
-    subprocess.run(
-        [ROOT / "run", "cargo", "build", "-q", "--release", "--example", BARE.name], check=True
-    )
+    bare = example("bare_subscriber")
 
     node_core, *others = sorted(os.sched_getaffinity(0))
     os.sched_setaffinity(0, others or [node_core])
     rclpy.init()
     print("|", " | ".join(COLUMNS), "|\n" + "|---" * len(COLUMNS) + "|")
-    for program in (BARE, BIN / "gaze_node"):
+    for program in (bare, BIN / "gaze_node"):
         started = time.monotonic()
         with Rig(program=["taskset", "--cpu-list", str(node_core), program], wait=False) as rig:
             rig.info = camera_info(size, 65)

@@ -1,4 +1,4 @@
-"""Times the library beside Intel's pipeline and a ResNet-18, and the command line."""
+"""Times the library beside Intel's pipeline, MediaPipe and a ResNet-18, and the command line."""
 
 import argparse
 import json
@@ -6,14 +6,14 @@ import os
 import random
 import statistics
 import subprocess
-import tempfile
 import time
+import venv
 from collections.abc import Callable
 from pathlib import Path
 
 import timm
 import torch
-from datasets import ROOT, prap_gaze
+from datasets import ROOT, example, prap_gaze
 
 # Each clip with one face, and the square around that face.
 FACES = {
@@ -21,6 +21,8 @@ FACES = {
     "close_up.mp4": "360:360:240:0",
     "frontal.mp4": "360:360:140:0",
 }
+# One person each, who talks, turns or nods, at 30 frames a second.
+MOVING = ["talking_with_glances.mp4", "beside_the_camera.mp4", "glances_outdoors.mp4"]
 
 
 def ffmpeg(output: Path, *arguments: object) -> Path:
@@ -46,9 +48,12 @@ def make_clips(clips: Path, folder: Path) -> list[Path]:
         cuts += f"xstack=grid={columns}x2,pad=1280:720:-1:-1:gray"
         return ffmpeg(folder / f"{count}_faces.mp4", *inputs, "-filter_complex", cuts)
 
+    pan = "crop=640:480:320+200*sin(2*t):100"
     return [
         sized("close_up.mp4", "1_face_vga", 640, 480),
-        *(sized("listener_720p.mp4", f"1_face_{h}p", h * 16 // 9, h) for h in (720, 1080, 2160)),
+        *(sized("listener_720p.mp4", f"1_face_{h}p", h * 16 // 9, h) for h in (720, 2160)),
+        *(clips / name for name in MOVING),
+        ffmpeg(folder / "1_face_pan.mp4", "-i", clips / "stare.mp4", "-vf", pan),
         crowd(2),
         crowd(4),
         sized("backs_and_empty_room.mp4", "nobody_720p", 1280, 720),
@@ -67,6 +72,37 @@ def resnet_milliseconds() -> float:
     network, face = timm.create_model("resnet18").eval(), torch.randn(1, 3, 224, 224)
     with torch.inference_mode():
         return 1e3 * statistics.median(seconds(lambda: network(face)) for _ in range(50))
+
+
+def mediapipe_python(folder: Path) -> Path:
+    """In an environment of its own, because it needs another NumPy than ours."""
+    python = folder / "mediapipe/bin/python"
+    if not python.exists():
+        venv.create(folder / "mediapipe", with_pip=True)
+    subprocess.run([python, "-m", "pip", "install", "-q", "mediapipe==0.10.21"], check=True)
+    return python
+
+
+def library(shared: Path, clips: list[Path], folder: Path) -> None:
+    bench, python = example("beside_intel"), mediapipe_python(folder)
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    pictures = [shared / "data" / name / "images" for name in ("london", "in-the-wild")]
+    subprocess.run([bench, shared / "peers/intel", *clips, *pictures], check=True)
+    for clip in (clip for clip in clips if clip.name in MOVING or "1_face" in clip.name):
+        command = [python, Path(__file__).with_name("face_mesh_time.py"), clip]
+        timed = subprocess.run(command, capture_output=True, text=True, check=True)
+        print(f"MediaPipe on {clip.name}: {timed.stdout.strip()} ms", flush=True)
+    print(f"ResNet-18 at 224 pixels in PyTorch: {resnet_milliseconds():.1f} ms a face")
+
+
+def on_one_core_and_two(name: str, frames: int, *arguments: object) -> None:
+    cores, rates = sorted(os.sched_getaffinity(0)), []
+    for count in (1, 2):
+        os.sched_setaffinity(0, cores[:count])
+        rates.append(frames / seconds(lambda: prap_gaze(*arguments)))
+    os.sched_setaffinity(0, cores)
+    one, two = rates
+    print(f"{name}: {one:.0f} a second on one core, {two:.0f} on two, {two / one:.2f} times")
 
 
 def report(name: str, count: int, *arguments: object) -> None:
@@ -92,15 +128,12 @@ def command_line(shared: Path, clips: list[Path], folder: Path) -> None:
     )
     camera, output = ["--camera", columbia / "camera.yaml"], ["--output", folder / "lines.jsonl"]
     report("analyze, one picture", 1, "analyze", pictures[0], *camera, *output)
-    report("analyze, 720p video", 5400, "analyze", long, *output)
+    on_one_core_and_two("analyze, 720p video", 5400, "analyze", long, *output)
+    talks = [shared / "data/clips" / MOVING[0]] * 10
+    on_one_core_and_two("analyze, ten small videos", 4480, "analyze", *talks, *output)
+    on_one_core_and_two("report, 720p video", 5400, "report", long, "--output", folder / "report")
     report("analyze, pictures", len(pictures), "analyze", *pictures, *camera, *output)
     report("evaluate", len(set(pictures)), "evaluate", columbia, "--json")
-    with tempfile.TemporaryDirectory() as run:
-        train = ["train", shared / "training", "--output", run, "--renders", 20_000, "--bf16"]
-        report("fitting the portraits and rendering", 20_000, *train, "--steps", 1)
-        # The renders stay, so the second run only trains.
-        Path(run, "checkpoint.safetensors").unlink()
-        report("training", 192 * 500, *train, "--steps", 500, "--batch", 192)
 
 
 def main() -> None:
@@ -111,13 +144,8 @@ def main() -> None:
     (folder := ROOT / "out/speed").mkdir(parents=True, exist_ok=True)
     shared = options.shared.resolve()
     clips = make_clips(shared / "data/clips", folder)
-    if options.part == "commands":
-        return command_line(shared, clips, folder)
-    bench = [str(ROOT / "run"), "cargo", "bench", "--bench", "beside_intel"]
-    subprocess.run([*bench, "--no-run"], check=True)
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    subprocess.run([*bench, "--", shared / "peers/intel", *clips], check=True)
-    print(f"ResNet-18 at 224 pixels in PyTorch: {resnet_milliseconds():.1f} ms a face")
+    part = command_line if options.part == "commands" else library
+    part(shared, clips, folder)
 
 
 if __name__ == "__main__":

@@ -2,14 +2,13 @@
 
 use anyhow::Result;
 use nalgebra::{Point2, Rotation3, UnitQuaternion};
-use opencv::core::{CV_32F, Mat, Size, no_array};
+use opencv::core::{CV_32F, Mat, no_array};
 use opencv::imgproc;
 use opencv::prelude::*;
 
 use super::CameraImage;
-use crate::camera::Tone;
+use super::changes::THUMBNAIL;
 
-const THUMBNAIL: Size = Size::new(64, 48);
 /// A smaller shift, in the thumbnail's pixels, is left to the tracks' own motion.
 const MIN_SHIFT: f64 = 1.0;
 /// The share of the picture that must agree on the shift, as phase correlation measures it.
@@ -24,7 +23,12 @@ pub struct CameraMotion {
 impl CameraMotion {
     /// The rotation from the last frame's camera to this one's. Without `has_tracks` nobody will ask
     /// how it has turned, so the picture is not looked at.
-    pub fn update(&mut self, image: &CameraImage, has_tracks: bool) -> Result<Rotation3<f64>> {
+    pub fn update(
+        &mut self,
+        image: &CameraImage,
+        thumbnail: &Mat,
+        has_tracks: bool,
+    ) -> Result<Rotation3<f64>> {
         let last_pose = std::mem::replace(&mut self.fixed_from_camera, image.fixed_from_camera);
         let last_thumbnail = self.thumbnail.take();
         let by_tf = last_pose.zip(image.fixed_from_camera).map(|(last, now)| now.inverse() * last);
@@ -35,7 +39,7 @@ impl CameraMotion {
         if !has_tracks {
             return Ok(Rotation3::identity());
         }
-        let thumbnail = self.thumbnail.insert(thumbnail(image)?);
+        let thumbnail = self.thumbnail.insert(faded(thumbnail)?);
         let Some(last) = last_thumbnail else { return Ok(Rotation3::identity()) };
         let mut response = 0.0;
         let shift = imgproc::phase_correlate(&last, thumbnail, &no_array(), Some(&mut response))?;
@@ -55,18 +59,10 @@ impl CameraMotion {
 }
 
 /// Without its mean, and faded toward its edges, which would else look like a pattern that stands still.
-fn thumbnail(image: &CameraImage) -> Result<Mat> {
-    let thinning = (image.frame.size()[0] as i32 / (3 * THUMBNAIL.width)) as usize;
-    let small = image.frame.resampled(image.frame.area(), Tone::Bgr, thinning, |whole| {
-        let (mut double, mut small) = (Mat::default(), Mat::default());
-        imgproc::resize_def(whole, &mut double, THUMBNAIL * 2)?;
-        imgproc::resize_def(&double, &mut small, THUMBNAIL)?;
-        Ok(small)
-    })?;
-    let (mut grey, mut window) = (Mat::default(), Mat::default());
-    imgproc::cvt_color_def(&small, &mut grey, imgproc::COLOR_BGR2GRAY)?;
+fn faded(grey: &Mat) -> Result<Mat> {
+    let mut window = Mat::default();
     imgproc::create_hanning_window(&mut window, THUMBNAIL, CV_32F)?;
-    let mean = opencv::core::mean_def(&grey)?[0] as f32;
+    let mean = opencv::core::mean_def(grey)?[0] as f32;
     for (weight, level) in window.data_typed_mut::<f32>()?.iter_mut().zip(grey.data_bytes()?) {
         *weight *= f32::from(*level) - mean;
     }

@@ -71,6 +71,11 @@ impl Window {
         Self { left, top, side: (side as i32).max(INPUT / 2) }
     }
 
+    pub fn contains(&self, place: &Point2<f64>) -> bool {
+        let offset = place - Point2::new(self.left, self.top).cast();
+        offset.min() >= 0.0 && offset.max() < f64::from(self.side)
+    }
+
     /// Around the same centre and twice as wide, for a face that fills the image.
     pub fn zoomed_out(&self) -> Self {
         Self { left: self.left - self.side / 2, top: self.top - self.side / 2, side: self.side * 2 }

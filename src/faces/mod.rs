@@ -3,6 +3,7 @@
 mod alignment;
 mod appearance;
 mod camera_motion;
+mod changes;
 pub mod detector;
 pub mod head_pose;
 mod identity;

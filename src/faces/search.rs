@@ -1,6 +1,7 @@
 //! When and where the detector looks. The schedule follows the stamps, so the same frames give the
 //! same faces.
 
+use super::changes::Change;
 use super::detector::Window;
 use crate::settings::Settings;
 
@@ -14,7 +15,9 @@ const SMALLEST_FACE: f64 = 20.0;
 /// interval added they stay under 0.3 s and 1 s.
 const NEAR_PERIOD: f64 = 0.25;
 const FAR_PERIOD: f64 = 0.9;
-/// The same for windows that are rotated by quarter turns, which matter only until the first face is found.
+/// A window in which nothing has changed is searched in only one of so many passes.
+const PASSES_WHILE_STILL: usize = 3;
+/// Seconds for one pass over the windows that are rotated by quarter turns, which matter only until the first face is found.
 const PROBE_PERIOD: f64 = 1.8;
 
 /// How far from the camera faces are searched for, in metres.
@@ -66,10 +69,34 @@ impl Search {
     }
 
     /// The windows to search in this frame. With `hurry`, all those for near faces are among them.
-    pub fn due(&self, hurry: bool) -> Vec<Window> {
-        let near =
-            if hurry { self.near.clone() } else { self.scheduled(&self.near, NEAR_PERIOD, 0.5) };
-        [near, self.scheduled(&self.far, FAR_PERIOD, 0.25)].concat()
+    pub fn due(&self, hurry: bool, changes: &[Change]) -> Vec<Window> {
+        let near = match hurry {
+            true => self.near.clone(),
+            false => self.worth_a_look(&self.near, NEAR_PERIOD, 0.5, changes),
+        };
+        [near, self.worth_a_look(&self.far, FAR_PERIOD, 0.25, changes)].concat()
+    }
+
+    /// The windows take turns, spread over the period to keep each frame quick. One that has not
+    /// changed since its last turn mostly passes.
+    fn worth_a_look(
+        &self,
+        all: &[Window],
+        period: f64,
+        phase: f64,
+        changes: &[Change],
+    ) -> Vec<Window> {
+        let last_turn = self.since.unwrap_or(f64::MIN) - period;
+        let is_due = |index: &usize| {
+            let phase = (*index as f64 + phase) / all.len() as f64;
+            let (passes, own_pass) =
+                (PASSES_WHILE_STILL as f64, (index % PASSES_WHILE_STILL) as f64);
+            let is_new =
+                |change: &Change| change.time >= last_turn && all[*index].contains(&change.place);
+            self.is_due(period * passes, (phase + own_pass) / passes)
+                || (self.is_due(period, phase) && changes.iter().any(is_new))
+        };
+        (0..all.len()).filter(is_due).map(|index| all[index]).collect()
     }
 
     /// Windows in which to try these other quarter turns, for a camera that is not upright.
@@ -82,7 +109,9 @@ impl Search {
         if let Some(turn) = turns.get(round % turns.len().max(1)) {
             probes.push((*tiles[round / turns.len() % tiles.len()], *turn));
         }
-        self.scheduled(&probes, PROBE_PERIOD, 0.7)
+        let phase = |index: usize| (index as f64 + 0.7) / probes.len() as f64;
+        let due = (0..probes.len()).filter(|index| self.is_due(PROBE_PERIOD, phase(*index)));
+        due.map(|index| probes[index]).collect()
     }
 
     /// Whether a first search should skip this window once it has a face. That is the window for a
@@ -97,12 +126,6 @@ impl Search {
 
     pub fn is_far_search_due(&self) -> bool {
         self.is_due(FAR_PERIOD, 0.1)
-    }
-
-    /// The items that are due in this frame. They are spread over the period, to keep each frame quick.
-    fn scheduled<T: Copy>(&self, all: &[T], period: f64, phase: f64) -> Vec<T> {
-        let due = |index: &usize| self.is_due(period, (*index as f64 + phase) / all.len() as f64);
-        (0..all.len()).filter(due).map(|index| all[index]).collect()
     }
 
     fn is_due(&self, period: f64, phase: f64) -> bool {

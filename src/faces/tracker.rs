@@ -7,6 +7,7 @@ use nalgebra::{Point2, UnitQuaternion, Vector2, Vector3};
 
 use super::alignment::Template;
 use super::camera_motion::CameraMotion;
+use super::changes::{Changes, thumbnail};
 use super::detector::{Detector, Window};
 use super::head_pose::HeadPose;
 use super::identity::{Identities, PREDICTION, Track};
@@ -161,6 +162,7 @@ pub struct FaceTracker {
     /// Until the first image has come.
     seed: Option<IdSeed>,
     motion: CameraMotion,
+    changes: Changes,
     /// The last frame's time.
     previous: Option<f64>,
     /// The quarter turns, clockwise in the image, at which this camera sees an upright face.
@@ -180,6 +182,7 @@ impl FaceTracker {
             identities,
             seed: Some(seed),
             motion: CameraMotion::default(),
+            changes: Changes::default(),
             previous: None,
             turn: 0,
         }
@@ -245,9 +248,10 @@ impl FaceTracker {
         let CameraImage { frame, camera, time, .. } = *image;
         let is_recent = |track: &&Track| time - track.last_seen <= PREDICTION;
         let timed = Stage::Search.start();
-        let turn = self
-            .motion
-            .update(image, self.identities.tracks.iter().any(|track| is_recent(&track)))?;
+        let thumbnail = thumbnail(frame)?;
+        self.changes.update(&thumbnail, time)?;
+        let has_tracks = self.identities.tracks.iter().any(|track| is_recent(&track));
+        let turn = self.motion.update(image, &thumbnail, has_tracks)?;
         self.identities.turn_with_camera(&turn);
         drop(timed);
 
@@ -274,7 +278,8 @@ impl FaceTracker {
             add_if_new(&mut found, face);
         }
         let missed = missed.into_iter().flatten().rev().take(MAX_MISSED);
-        for window in search.due(lost_one).into_iter().chain(missed) {
+        let changes = self.changes.apart_from(found.iter().map(|face| &face.view), camera)?;
+        for window in search.due(lost_one, &changes).into_iter().chain(missed) {
             if found.is_empty() || !search.is_last_resort(window) {
                 finder.search(image, (window, self.turn), &expected, &mut found)?;
             }
@@ -294,7 +299,7 @@ impl FaceTracker {
             add_if_new(&mut found, Some(face));
         }
         if self.adopt_turn(&found) {
-            for window in search.at_once().due(true) {
+            for window in search.at_once().due(true, &[]) {
                 finder.search(image, (window, self.turn), &[], &mut found)?;
             }
         }

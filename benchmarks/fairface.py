@@ -80,6 +80,7 @@ def main() -> None:
         folder = padded_adults(given.fairface, Path(name, "fairface"))
         result = evaluate(folder, "val", Path(name), "--fov", 12, "--set", f"model={given.model}")
     faces = [face for face in result.faces if face["found"]]
+    print(f"{len(faces) / len(result.faces):.1%} of {len(result.faces)} adults are found\n")
 
     groups = {"All": faces}
     for column in ("race_label", "gender_label"):

@@ -35,6 +35,16 @@ from replay import events
 HEAD_BOX, HEAD_HEIGHT, PORTRAIT_HEIGHT = (130, 60, 410, 460), 0.29, 0.39
 # The width of an adult's face at 3 m, in pixels of a 720p camera of 70°.
 WIDTH_AT_3_M = 44
+VIDEO_SUFFIXES = (".mp4", ".mov", ".gif")
+# How many people show their face, in the clips where that is not one. Model-labelled.
+PEOPLE = {
+    "backs_and_empty_room.mp4": 0,
+    "children_at_a_table.mp4": 3,
+    "circle_of_profiles.mp4": 4,
+    "looking_at_a_toy.mp4": 2,
+    "three_walk_up.gif": 3,
+    "two_people.gif": 2,
+}
 Scene = Callable[[], Iterable[Picture.Image]]
 
 
@@ -124,6 +134,12 @@ def returns(lobby: Lobby) -> tuple[int, int]:
     }
     played = lobby.analyze(scenes, 3)
     return sum(len(ids(lines)) == 1 and bool(lines[-1]["faces"]) for lines in played), len(played)
+
+
+def spare_ids(lobby: Lobby, clip: str) -> int:
+    """Ids beyond the clip's people: a false face, or somebody's second id."""
+    lines = prap_gaze("analyze", lobby.data / "clips" / clip, "--fov", lobby.clips.get(clip, 70))
+    return len(ids(lines)) - PEOPLE.get(clip, 1)
 
 
 def pan_deg(time: float, speed_deg: float, reach_deg: float) -> float:
@@ -265,6 +281,13 @@ def identity_rows(lobby: Lobby) -> Iterator[list[str]]:
     yield ["People who keep their id when they come back", "{} of {}".format(*returns(lobby))]
 
 
+def clip_rows(lobby: Lobby) -> Iterator[list[str]]:
+    files = sorted((lobby.data / "clips").glob("*.*"))
+    spare = {f.name: spare_ids(lobby, f.name) for f in files if f.suffix in VIDEO_SUFFIXES}
+    wrong = ", ".join(f"{count:+} in {clip}" for clip, count in spare.items() if count)
+    yield [f"Ids beyond the people, in {len(spare)} real clips of both splits", wrong or "none"]
+
+
 def motion_rows(lobby: Lobby) -> Iterator[list[str]]:
     yield ["People with one id through pans of 120°/s", "{} of {}".format(*ids_in_pans(lobby))]
     yield ["Walkers with one id at 5 frames a second", "{} of {}".format(*ids_of_walkers(lobby))]
@@ -287,6 +310,7 @@ def engagement_rows(lobby: Lobby) -> Iterator[list[str]]:
 
 ROWS = {
     "identity": identity_rows,
+    "clips": clip_rows,
     "motion": motion_rows,
     "pictures": picture_rows,
     "engagement": engagement_rows,

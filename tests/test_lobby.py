@@ -77,9 +77,9 @@ def real(shared):
 
 
 def test_strangers_get_new_ids_and_whoever_comes_back_keeps_theirs(real):
-    _, inherited, trials = lobby.strangers(real)
+    from_the_last, from_anybody, trials = lobby.strangers(real)
     kept, people = lobby.returns(real)
-    assert trials >= 100 and inherited <= trials / 100 and kept >= 0.9 * people
+    assert trials == 108 and from_the_last <= 1 and from_anybody <= 3 and kept >= people - 1
 
 
 def test_a_plant_a_hand_and_the_back_of_a_head_get_no_id(real):

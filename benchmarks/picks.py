@@ -28,6 +28,8 @@ RATE, SECONDS = 15, 1.4
 FRAMES = round(RATE * SECONDS)
 # Black frames after each rendered look.
 GAP = RATE // 2
+# More of them after each person, or the node would wait to see if the next is the same one.
+CHANGEOVER = 2 * RATE
 JITTER_DEG = 0.7
 BELOW, IN_FRONT = 0.45, 0.5
 # Columbia's five head poses stand for the looks at the five objects, from the image's left.
@@ -155,10 +157,11 @@ def render_video(material: Path, people: range, layout: Layout, scratch: Path, v
     command = [*f"ffmpeg -v error {raw} {jpeg} -y".split(), str(unfinished)]
     with subprocess.Popen(command, stdin=subprocess.PIPE) as encoder:
         assert encoder.stdin
-        for request in requests:
+        for number, request in enumerate(requests, 1):
             picture = Picture.open(request["file"])
             encoder.stdin.writelines(with_noise(picture, random).tobytes() for _ in range(FRAMES))
-            encoder.stdin.write(bytes(3 * side * side * GAP))
+            black = GAP if number % 5 else GAP + CHANGEOVER
+            encoder.stdin.write(bytes(3 * side * side * black))
     if encoder.returncode:
         raise subprocess.CalledProcessError(encoder.returncode, command)
     unfinished.rename(video)
@@ -174,7 +177,8 @@ def through_the_pipeline(
     lines = cached(cache / f"{video.name}.jsonl", lambda: prap_gaze("analyze", video, "--fov", 70))
     # Everybody stands in the same place, and must not inherit the calibration of the one before.
     span = FRAMES + GAP
-    apart = (line | {"source": str(index // (5 * span))} for index, line in enumerate(lines))
+    visit = 5 * span + CHANGEOVER
+    apart = (line | {"source": str(index // visit)} for index, line in enumerate(lines))
     played = replay(apart, scratch, *layout.targets(scratch)).values()
     return Score.of(
         [(meant, events(own[meant * span :][:span])) for own in played for meant in range(5)]

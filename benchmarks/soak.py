@@ -45,12 +45,11 @@ def scenes(dice: random.Random) -> Iterator[Any]:
         yield image_message(crowd(SIZE, seen))
 
 
-def follow_faces(rig: Rig, seen: set[str]) -> None:
+def follow_faces(rig: Rig) -> None:
     """Subscribes to each face's topics while it is tracked, as libhri does."""
     readers: dict[str, list[Any]] = {}
 
     def on_list(message: Any) -> None:
-        seen.update(message.ids)
         for gone in readers.keys() - set(message.ids):
             for reader in readers.pop(gone):
                 rig.node.destroy_subscription(reader)
@@ -83,12 +82,15 @@ def measure(rig: Rig) -> dict[str, int]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=int, default=30)
-    minutes, stream, rows, answered = parser.parse_args().minutes, scenes(random.Random(1)), [], 0
+    parser.add_argument("--without-ros4hri", action="store_true")
+    given = parser.parse_args()
+    minutes, stream, rows, answered = given.minutes, scenes(random.Random(1)), [], 0
     ids: set[str] = set()
     rclpy.init()
-    with Rig(f"targets_file:={ROOT}/demo/targets.yaml") as rig:
+    parameters = [f"targets_file:={ROOT}/demo/targets.yaml", "pictures.detect:=true"]
+    with Rig(*parameters, f"ros4hri.enabled:={not given.without_ros4hri}") as rig:
         rig.info = camera_info(SIZE, 65)
-        follow_faces(rig, ids)
+        follow_faces(rig)
         for minute in range(1, minutes + 1):
             start = time.monotonic()
             for frame in range(1, 57 * RATE + 1):
@@ -97,6 +99,7 @@ def main() -> None:
                 rig.spin(max(start + frame / RATE - time.monotonic(), 0.002))
             rows.append(measure(rig))
             answered += len(rig.faces)
+            ids.update(face.id for message in rig.faces for face in message.faces)
             rig.faces.clear()
             rig.reports.clear()
             print(minute, rows[-1], f"{len(ids)} ids, {len(rig.events)} events", flush=True)

@@ -31,8 +31,8 @@ impl SigmaCalibration {
 impl Description {
     /// Low, because real closed eyes are more varied than rendered ones.
     const CLOSED_ABOVE_FOR_RENDERS: f64 = 0.03;
-    /// For a network that has seen real closed eyes; set on the development pictures.
-    pub const CLOSED_ABOVE_FOR_PHOTOS: f64 = 0.3;
+    /// Lower still for a network that knows lowered eyes, which takes many closed ones for those.
+    pub const CLOSED_ABOVE_FOR_PHOTOS: f64 = 0.01;
 
     pub fn of(preset: Preset) -> Self {
         Self {

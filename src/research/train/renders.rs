@@ -19,13 +19,16 @@ use crate::network::Normalization;
 use crate::research::synth::{Dice, Scene, Vec3, Viewpoint, heading, render, yaw_and_pitch};
 
 /// Counts the changes to the renderer, so that no run goes on with stale renders.
-const RENDERER: u32 = 3;
+const RENDERER: u32 = 4;
 const SHARD: u32 = 20_000;
 /// How far an eye turns in the head, in degrees.
 const EYE_YAW: f32 = 45.0;
 const EYE_PITCH: Range<f32> = -50.0..28.0;
 /// Eyes are lowered from somewhere between these angles in the head.
 const LOWERED_PITCH: Range<f32> = -28.0..-15.0;
+/// The share of heads that bow, as over a table in front of a camera at eye level, and by how much.
+const BOWED_SHARE: f32 = 0.3;
+const BOW_DEG: Range<f32> = 8.0..38.0;
 
 /// `photos` show people who look into the lens, who are rendered beside those of the material.
 pub(super) fn load_or_render(
@@ -77,15 +80,22 @@ fn numbered(
 
 fn random_render(people: &People, input: &Normalization, dice: &mut Dice) -> Example {
     let head = people.choose(dice);
+    let is_bowed = head.glasses_seen_from().is_none() && dice.chance(BOWED_SHARE);
     let to_camera = if let Some(direction) = head.glasses_seen_from() {
         (direction + dice.vector(0.06)).normalize()
+    } else if is_bowed {
+        heading(dice.between(-40.0, 40.0), dice.between(BOW_DEG.start, BOW_DEG.end))
     } else if dice.chance(0.7) {
         heading(dice.between(-40.0, 40.0), dice.normal(8.0))
     } else {
         heading(dice.between(-62.0, 62.0), dice.normal(16.0).clamp(-40.0, 40.0))
     };
     let position = head.origin() + to_camera * dice.between(18.0, 50.0).powi(2);
-    let gaze = random_gaze(&to_camera, dice);
+    // Whoever bows their head mostly looks farther down still.
+    let gaze = match is_bowed && dice.chance(0.7) {
+        true => heading(dice.between(-30.0, 30.0), dice.between(-36.0, 0.0)),
+        false => random_gaze(&to_camera, dice),
+    };
     let target = head.origin() + gaze / dice.between(1.0 / 2500.0, 1.0 / 450.0);
     let scene = Scene::random(head, target, &position, dice);
 

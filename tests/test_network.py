@@ -15,6 +15,7 @@ from safetensors.torch import load_file, save_file
 from torch_prap import PRap
 
 KEY, PACKAGED = "prap_gaze_weights", ROOT / "weights/compact.safetensors"
+WITH_PHOTOS = ROOT / "weights/photos.safetensors"
 
 
 def description(path):
@@ -54,7 +55,9 @@ def assert_agrees(weights, folder):
     expected = in_torch(weights).eval()(faces).detach()
     assert (expected[0] - expected[1]).abs().max() > 0.01
     for name in ("output", "folded_output"):
-        torch.testing.assert_close(saved[name], expected, atol=1e-4, rtol=0)
+        # A file of version 3 lacks the last two outputs, which loading adds.
+        stored = saved[name][:, : expected.shape[1]]
+        torch.testing.assert_close(stored, expected, atol=1e-4, rtol=0)
 
 
 @pytest.fixture(scope="module")
@@ -86,8 +89,9 @@ def train(cli, faces, folder, *options):
     return folder / "weights.safetensors"
 
 
-def test_the_packaged_weights_give_the_same_in_pytorch(tmp_path):
-    assert_agrees(PACKAGED, tmp_path)
+@pytest.mark.parametrize("weights", [PACKAGED, WITH_PHOTOS], ids=["compact", "photos"])
+def test_the_packaged_weights_give_the_same_in_pytorch(tmp_path, weights):
+    assert_agrees(weights, tmp_path)
 
 
 @pytest.mark.parametrize("heads", [2, 4, 8])
@@ -135,12 +139,12 @@ def test_the_backbone_gives_timms_features(cli, faces, tmp_path, name):
 
 
 def test_the_papers_recipe_takes_the_steps_of_pytorchs_adam(cli, faces, tmp_path):
-    recipe = ["--start-from", PACKAGED, "--method", "paper", "--l1-penalty", 1e-3, "--steps", 3]
-    trained = load_file(train(cli, faces, tmp_path, *recipe))
+    recipe = ["--start-from", WITH_PHOTOS, "--method", "paper", "--l1-penalty", 1e-3]
+    trained = load_file(train(cli, faces, tmp_path, *recipe, "--steps", 3))
     [shard] = map(load_file, tmp_path.glob("faces-*"))
     pixels = shard["pixels"].reshape(2, 1, 44, 108)[..., 2:-2, 2:-2].float()
     spread, mean = torch.var_mean(pixels, (1, 2, 3), correction=0, keepdim=True)
-    network = in_torch(PACKAGED)
+    network = in_torch(WITH_PHOTOS)
     before = {name: weight.detach().clone() for name, weight in network.named_parameters()}
     adam = torch.optim.Adam(network.parameters(), 1e-4, weight_decay=1e-6)
     for _ in range(3):

@@ -182,6 +182,20 @@ def test_a_cut_database_gives_what_it_has_and_other_files_are_named(cli, picture
     assert "rosbags-convert" in cli("analyze", tmp_path / "old.bag", status=1).stderr
 
 
+def test_a_compressed_database_needs_no_end_of_frame_but_a_cut_is_found(cli, pictures, tmp_path):
+    """rosbag2 leaves the end out when the file's size is a multiple of 128 KiB, one time in 32."""
+    plain = record_sqlite(tmp_path / "a.db3", [camera(picture) for picture in pictures[:30]])
+    packer = zstandard.ZstdCompressor().compressobj()
+    data = packer.compress(plain.read_bytes()) + packer.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK)
+    (bag := tmp_path / "b.db3.zstd").write_bytes(data)
+    assert len(cli("analyze", bag).lines) == 30
+    for kept in (len(data) - 1, len(data) // 2):
+        bag.write_bytes(data[:kept])
+        assert "cut short" in cli("analyze", bag, status=1).stderr
+    bag.write_bytes(data[:20])
+    assert "incomplete frame" in cli("analyze", bag, status=1).stderr
+
+
 def rvl(samples):
     """Wilson's coding, for an image whose first row alone is zero."""
     height, width = samples.shape

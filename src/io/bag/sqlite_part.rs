@@ -1,7 +1,7 @@
 //! A part of a recording in SQLite, rosbag2's default storage up to Humble.
 
 use std::collections::HashMap;
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -39,7 +39,13 @@ impl SqlitePart {
     /// SQLite needs a file that it can seek in, so a compressed part goes to a temporary one.
     pub fn unpack(mut content: impl Read) -> Result<Self> {
         let mut file = NamedTempFile::new()?;
-        std::io::copy(&mut content, &mut file).with_context(|| {
+        let copied = match std::io::copy(&mut content, &mut file) {
+            // rosbag2 does not end the zstd frame of a file whose size is a multiple of 128 KiB.
+            // If the part really is cut short, SQLite finds that.
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => Ok(()),
+            result => result.map(drop),
+        };
+        copied.with_context(|| {
             format!("cannot unpack it into {}, which TMPDIR sets", std::env::temp_dir().display())
         })?;
         let part = Self::open(file.path())?;

@@ -139,12 +139,12 @@ def test_the_backbone_gives_timms_features(cli, faces, tmp_path, name):
 
 
 def test_the_papers_recipe_takes_the_steps_of_pytorchs_adam(cli, faces, tmp_path):
-    recipe = ["--start-from", WITH_PHOTOS, "--method", "paper", "--l1-penalty", 1e-3]
-    trained = load_file(train(cli, faces, tmp_path, *recipe, "--steps", 3))
+    recipe = ["--start-from", PACKAGED, "--method", "paper", "--l1-penalty", 1e-3, "--steps", 3]
+    trained = load_file(train(cli, faces, tmp_path, *recipe))
     [shard] = map(load_file, tmp_path.glob("faces-*"))
     pixels = shard["pixels"].reshape(2, 1, 44, 108)[..., 2:-2, 2:-2].float()
     spread, mean = torch.var_mean(pixels, (1, 2, 3), correction=0, keepdim=True)
-    network = in_torch(WITH_PHOTOS)
+    network = in_torch(PACKAGED)
     before = {name: weight.detach().clone() for name, weight in network.named_parameters()}
     adam = torch.optim.Adam(network.parameters(), 1e-4, weight_decay=1e-6)
     for _ in range(3):
@@ -157,7 +157,7 @@ def test_the_papers_recipe_takes_the_steps_of_pytorchs_adam(cli, faces, tmp_path
         # The last layer's other rows learn sigma, which the paper does not have.
         rows = slice(2 if name.startswith("linear") else None)
         missed, moved = (
-            (weight - other)[rows].abs().mean() for other in (trained[name], before[name])
+            (weight[rows] - other[rows]).abs().mean() for other in (trained[name], before[name])
         )
         assert missed < 0.02 * moved, name
 

@@ -117,9 +117,12 @@ def test_it_stands_back_while_another_node_tracks_faces(rig, poses):
     rival, tf = rig.node.create_publisher(IdsList, TRACKED, 1), rig.collect(TFMessage, "/tf")
     rig.wait(lambda: "stands back" in rig.log() and publishers(rig).count(ours) == 1)
     assert rig.status("pipeline").facts["ros4hri"] == "standing back"
+    # The transforms of the images before may still have been on their way.
+    stood_back = rig.stamp
     assert rig.show(image, 3).faces[0].gaze_valid
     rig.sync()
-    assert not tf
+    assert all(nanoseconds(link) <= stood_back for message in tf for link in message.transforms)
+    tf.clear()
     rig.node.destroy_publisher(rival)
     rig.wait(lambda: rig.show(image) and tf)
 

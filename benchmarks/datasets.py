@@ -148,7 +148,7 @@ def far_columbia(data: Path, split: str, millimetres_a_pixel: float, scratch: Pa
 
 
 def example(name: str) -> Path:
-    """Builds one of Cargo's examples, with the features of `./run`'s own build to share its work."""
+    """Builds one of Cargo's examples, with the features of `./run`'s build to share its work."""
     features = "--no-default-features --features ros,train,hdf5"
     command = f"cargo build --quiet --release {features} --example {name}"
     subprocess.run([str(ROOT / "run"), *command.split()], check=True)

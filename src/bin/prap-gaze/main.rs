@@ -50,7 +50,7 @@ enum Command {
     /// Make weights from renders of public material, or from a data set
     #[cfg(feature = "train")]
     Train(train::Train),
-    /// Make material small, and usable by prap-gaze-net on a machine without OpenCV
+    /// Measure material or photos, for prap-gaze-net on a machine without OpenCV
     #[cfg(feature = "train")]
     Pack(train::Pack),
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use prap_gaze::research::dataset::{Dataset, Purpose, Selection};
 use prap_gaze::research::evaluation::Outcome;
-use prap_gaze::research::train::portraits;
+use prap_gaze::research::train::{is_material, pack_photos, portraits};
 use prap_gaze::settings::Settings;
 
 use crate::evaluate::{Report, SelectionOptions, measure, open};
@@ -122,8 +122,8 @@ impl Train {
 
 #[derive(clap::Args)]
 pub struct Pack {
-    /// The folder with ict-facekit/ and congress-portraits/images/
-    material: PathBuf,
+    /// The material, which has ict-facekit/, or a folder for train's --photos
+    folder: PathBuf,
     /// The folder to make
     #[arg(long)]
     output: PathBuf,
@@ -134,8 +134,11 @@ pub struct Pack {
 
 impl Pack {
     pub fn run(self) -> Result<()> {
-        let count = portraits::pack(&self.material, &self.output, self.seed)?;
-        eprintln!("wrote {} with {count} portraits", self.output.display());
+        let count = match is_material(&self.folder) {
+            true => portraits::pack(&self.folder, &self.output, self.seed)?,
+            false => pack_photos(&self.folder, &self.output)?,
+        };
+        eprintln!("wrote {} with {count} pictures", self.output.display());
         Ok(())
     }
 }

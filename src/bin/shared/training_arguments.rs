@@ -40,6 +40,7 @@ fn one_of<T: Copy + Send + Sync>(choices: Choices<T>) -> impl TypedValueParser<V
 }
 
 #[derive(Clone, clap::Args)]
+#[command(group = clap::ArgGroup::new("labeller").args(["start_from", "teacher"]).multiple(true))]
 pub struct TrainingArguments {
     /// The material to render, which has ict-facekit/, or a data set
     data: PathBuf,
@@ -65,11 +66,17 @@ pub struct TrainingArguments {
     #[arg(long, value_name = "FILE", conflicts_with_all = ["preset", "heads", "backbone"])]
     start_from: Option<PathBuf>,
     /// Also train on the real faces in this folder, which need no labels. May be given several times
-    #[arg(long, value_name = "FOLDER", requires = "start_from")]
+    #[arg(long, value_name = "FOLDER", requires = "labeller")]
     photos: Vec<PathBuf>,
     /// A CSV file that says of some photos whether their eyes are open, lowered, closed or hidden
     #[arg(long, value_name = "FILE", requires = "photos")]
     eye_labels: Option<PathBuf>,
+    /// The weights that label the photos, instead of those to start from. Several are averaged
+    #[arg(long, value_name = "FILE", requires = "photos")]
+    teacher: Vec<PathBuf>,
+    /// Take only heads and the eyes' state from the photos: for a network that is to outdo its teacher
+    #[arg(long, requires = "photos")]
+    no_photo_gaze: bool,
     /// By default standard; on a data set, fine-tune with --start-from and paper with its preset
     #[arg(long, value_parser = one_of(METHODS))]
     method: Option<Method>,
@@ -113,7 +120,7 @@ impl TrainingArguments {
     pub fn protect_inputs(&self) -> Result<()> {
         let written = ["weights.safetensors", "checkpoint.safetensors", "curve.csv"];
         let backbone = self.backbone.as_ref().map(PathBuf::from);
-        let read = self.start_from.iter().chain(&backbone).chain(&self.eye_labels);
+        let read = self.start_from.iter().chain(&backbone).chain(&self.eye_labels).chain(&self.teacher);
         refuse_overwriting(written.map(|name| self.output.join(name)).iter(), read)
     }
 
@@ -127,6 +134,8 @@ impl TrainingArguments {
             start_from: given.start_from,
             photos: given.photos,
             eye_labels: given.eye_labels,
+            teachers: given.teacher,
+            no_photo_gaze: given.no_photo_gaze,
             method: given.method,
             renders: given.renders,
             steps: given.steps,

@@ -3,6 +3,8 @@
 
 use std::sync::LazyLock;
 
+use nalgebra::{SMatrix, SVector};
+
 use super::canvas::Canvas;
 use super::{Dice, Vec3, heading};
 use crate::geometry::View;
@@ -54,8 +56,8 @@ pub struct Lamp {
 
 #[derive(Clone)]
 pub struct Light {
-    /// The light from each direction, as a vector along it.
-    sky: [Vec3; DIRECTIONS],
+    /// The light from each direction, as a row along it.
+    sky: SMatrix<f32, DIRECTIONS, 3>,
     /// The share that reaches every point alike. With 1 the texture shows as it is.
     fill: f32,
     pub lamps: [Lamp; 2],
@@ -75,7 +77,8 @@ impl Light {
             direction * ((overhead * direction.y).exp() + lamps.iter().map(lobe).sum::<f32>())
         });
         let on_the_face: f32 = sky.iter().map(|light| light.z.max(0.0)).sum();
-        Self { sky: sky.map(|light| light / on_the_face), fill, lamps, gloss, socket_shadow }
+        let sky = SMatrix::from_fn(|direction, axis| sky[direction][axis] / on_the_face);
+        Self { sky, fill, lamps, gloss, socket_shadow }
     }
 
     pub fn frontal() -> Self {
@@ -108,10 +111,8 @@ impl Light {
 
     /// The factor on a gamma-encoded colour.
     pub fn diffuse(&self, normal: &Vec3, open: OpenSky) -> f32 {
-        let lit = |(bit, light): (usize, &Vec3)| {
-            light.dot(normal).max(0.0) * f32::from(open >> bit & 1 == 1)
-        };
-        let direct: f32 = self.sky.iter().enumerate().map(lit).sum();
+        let visible = SVector::<f32, DIRECTIONS>::from_fn(|bit, _| (open >> bit & 1) as u8 as f32);
+        let direct = (self.sky * normal).map(|light| light.max(0.0)).dot(&visible);
         (self.fill + (1.0 - self.fill) * direct).sqrt()
     }
 

@@ -4,14 +4,16 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use nalgebra::Vector3;
+use rayon::prelude::*;
 
 use super::iris_model::IrisFinder;
 use super::portrait_fit::{EyeOutline, MEAN_HEAD_SIDE, Measurement};
 use super::{Head, HeadModel, Scene, Texture, Vec3, Viewpoint, render};
 use crate::camera::encoding::RawImage;
 use crate::camera::{Camera, Frame};
-use crate::faces::detector::{Detector, Window};
+use crate::faces::detector::Detector;
 use crate::faces::landmarks::{Landmarker, Landmarks, detection_view};
+use crate::faces::window::Window;
 use crate::geometry::View;
 
 /// Portraits are taken as orthographic; this field of view is near enough to that.
@@ -32,15 +34,36 @@ impl Measurer {
         })
     }
 
+    /// Shares the items among all cores, each with its own models.
+    pub fn for_each<T: Sync, R: Send>(
+        items: &[T],
+        action: impl Fn(&mut Self, &T) -> R + Sync,
+    ) -> Result<Vec<R>> {
+        let do_share = |share: &[T]| -> Result<Vec<R>> {
+            let mut measurer = Self::load()?;
+            Ok(share.iter().map(|item| action(&mut measurer, item)).collect())
+        };
+        let shares = items.par_chunks(items.len().div_ceil(rayon::current_num_threads()).max(1));
+        Ok(shares.map(do_share).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    }
+
     pub fn measure(&mut self, portrait: &Texture) -> Result<Measurement> {
+        Ok(self.measure_with_camera(portrait)?.0)
+    }
+
+    /// Also gives the landmarks in space, and the camera in whose frame they are.
+    pub fn measure_with_camera(
+        &mut self,
+        portrait: &Texture,
+    ) -> Result<(Measurement, Landmarks, Camera)> {
         let frame = &portrait.to_frame()?;
         let camera = Camera::with_field_of_view(frame.size(), FIELD_OF_VIEW_DEG);
         let (landmarks, eyes) = self.face(frame, &camera)?;
-        Ok(Measurement { landmarks: in_pixels(&landmarks, &camera), eyes })
+        Ok((Measurement { landmarks: in_pixels(&landmarks, &camera), eyes }, landmarks, camera))
     }
 
     /// The landmarks and the eyes of the picture's clearest face.
-    pub fn face(&mut self, frame: &Frame, camera: &Camera) -> Result<(Landmarks, [EyeOutline; 2])> {
+    fn face(&mut self, frame: &Frame, camera: &Camera) -> Result<(Landmarks, [EyeOutline; 2])> {
         let whole = Window::covering(frame.size(), f64::MAX)[0];
         let mut faces = self.detector.detect(frame, whole, 0)?;
         if faces.is_empty() {

@@ -24,7 +24,7 @@ const SELLION: usize = 168;
 const FACE_WARP: f32 = 14.0;
 const LID_WARP: f32 = 4.5;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct EyeOutline {
     pub upper: [Vec2; 9],
     pub lower: [Vec2; 9],
@@ -32,13 +32,21 @@ pub struct EyeOutline {
 }
 
 /// What the face models find in a portrait, in pixels.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Measurement {
     pub(super) landmarks: Vec<Vec3>,
-    pub(super) eyes: [EyeOutline; 2],
+    pub eyes: [EyeOutline; 2],
 }
 
 impl Measurement {
+    /// Makes it small to store. The landmarks are rounded, or dropped if no head is to be fitted.
+    pub fn shorten(&mut self, for_fitting: bool) {
+        self.landmarks.retain_mut(|point| {
+            *point = point.map(|pixels| (pixels * 10.0).round() / 10.0);
+            for_fitting
+        });
+    }
+
     /// The part of the picture around the face, and this measurement in that part's pixels.
     pub fn cropped(mut self, picture: &Texture) -> (Texture, Self) {
         let points = self.landmarks.iter().map(|point| point.xy());
@@ -155,7 +163,7 @@ impl<'a> PortraitFitter<'a> {
 
         let eyeball = |side: usize| -> Result<Eyeball> {
             let lids = &lids[side];
-            ensure!(lids.opening() > 4.8, "an eye is nearly shut");
+            ensure!(lids.opening() > 4.3, "an eye is nearly shut");
             let picture =
                 EyePicture { texture: &texture, texel_of: |point: &Vec3| pose.texel(point), lids };
             let guess = pose.lift(outlines[side].iris, Eyeball::limbus_z(lids));

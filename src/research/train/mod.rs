@@ -7,11 +7,9 @@ mod faces;
 mod label;
 mod loader;
 mod loss;
-#[cfg(feature = "vision")]
 mod mixture;
 mod optimizer;
 mod people;
-#[cfg(feature = "vision")]
 mod photos;
 pub mod portraits;
 mod recipe;
@@ -26,6 +24,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+pub use photos::pack as pack_photos;
 pub use recipe::{Method, Recipe, TrainingOptions};
 pub use start::fetch_backbones;
 use trainer::Trainer;
@@ -42,9 +41,14 @@ pub struct Job {
     pub options: TrainingOptions,
 }
 
+/// Whether a folder holds what the renderer needs.
+pub fn is_material(folder: &Path) -> bool {
+    folder.join("ict-facekit").is_dir()
+}
+
 impl Job {
     pub fn has_material(&self) -> bool {
-        self.data.join("ict-facekit").is_dir()
+        is_material(&self.data)
     }
 
     /// Runs or resumes the job on renders, and returns the path of its weights.
@@ -57,18 +61,12 @@ impl Job {
         trainer.train(&renders, &Vec::from_iter(0..renders.labels.len()))
     }
 
-    #[cfg(feature = "vision")]
     fn with_photos(&self, mut trainer: Trainer) -> Result<PathBuf> {
         let (recipe, input) = (trainer.recipe(), trainer.input());
         let photos = photos::Photos::load(recipe, input, &self.output, self.device.in_torch()?)?;
         let renders = renders::load_or_render(self, recipe, input, &photos.portraits)?;
         let mixture = mixture::Mixture { renders, photos };
         trainer.train(&mixture, &mixture.epoch())
-    }
-
-    #[cfg(not(feature = "vision"))]
-    fn with_photos(&self, _: Trainer) -> Result<PathBuf> {
-        anyhow::bail!("--photos needs the face models, which this build lacks: use prap-gaze train")
     }
 
     /// The same on a data set. Without one of its people, the run has a folder of that name.

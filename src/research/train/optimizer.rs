@@ -62,7 +62,10 @@ impl Optimizer {
     pub fn step(&mut self, step: u32, rate: f64, precision: Kind) {
         let (paper, variance_decay) =
             (self.paper, self.paper.map_or(VARIANCE_DECAY, |_| PAPER_VARIANCE_DECAY));
-        self.parameters.par_iter_mut().with_max_len(1).for_each(
+        // One thread feeds a GPU, and leaves the others to the loader.
+        let on_gpu = self.parameters[0].weight.device().is_cuda();
+        let a_thread = if on_gpu { self.parameters.len() } else { 1 };
+        self.parameters.par_iter_mut().with_min_len(a_thread).with_max_len(a_thread).for_each(
             |Parameter { name, weight, momentum, variance }| {
                 let _no_gradients = tch::no_grad_guard();
                 let rate = if name == "linear.weight" && paper.is_none() {
@@ -101,10 +104,11 @@ fn orthogonalized(update: &Tensor, precision: Kind) -> Tensor {
     let matrix = update.flatten(1, -1);
     let (rows, columns) = (matrix.size()[0], matrix.size()[1]);
     let wide = |x: Tensor| if rows > columns { x.tr() } else { x };
-    let mut x = wide((&matrix / (matrix.norm() + 1e-12)).to_kind(precision));
+    let mut x = wide((&matrix / (matrix.norm() + 1e-12)).to_kind(precision)).unsqueeze(0);
     for _ in 0..4 {
-        let gram = x.mm(&x.tr());
-        x = (gram.mm(&gram) * 2.0315 - gram * 4.775).mm(&x) + x * 3.4445;
+        // Fused products, because a GPU spends longer on starting each operation than on doing it.
+        let gram = x.bmm(&x.transpose(1, 2));
+        x = x.baddbmm(&gram.baddbmm(&gram, &gram, -4.775, 2.0315), &x, 3.4445, 1.0);
     }
-    wide(x).to_kind(Kind::Float).reshape_as(update) * (0.3 * (rows.max(columns) as f64).sqrt())
+    wide(x.squeeze_dim(0)).to_kind(Kind::Float).reshape_as(update) * (0.3 * (rows.max(columns) as f64).sqrt())
 }

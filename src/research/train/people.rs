@@ -1,10 +1,11 @@
 //! The heads that training pictures are rendered from.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
+use super::photos::{Photo, read_padded};
 use super::portraits::{Portraits, image_path};
 use crate::research::synth::{
     Dice, Head, HeadModel, PortraitFit, PortraitFitter, Texture, mean_face,
@@ -25,7 +26,7 @@ pub struct People {
 }
 
 impl People {
-    pub fn from_material(material: &Path, photos: &[PathBuf], seed: u64) -> Result<Self> {
+    pub fn from_material(material: &Path, photos: &[Photo], seed: u64) -> Result<Self> {
         let model = HeadModel::load(&material.join("ict-facekit"))?;
         let portraits = Portraits::load(material, &model)?;
         let fitted: Vec<_> =
@@ -74,33 +75,19 @@ impl People {
     }
 }
 
-#[cfg(feature = "vision")]
-fn fit_photos(photos: &[PathBuf], fitter: &PortraitFitter, seed: u64) -> Result<Vec<Head>> {
-    let fit_share = |share: &[(u64, &PathBuf)]| -> Result<Vec<Head>> {
-        let (mut measurer, mut heads) = (crate::research::synth::Measurer::load()?, Vec::new());
-        for (number, path) in share {
-            let picture = super::photos::read_padded(path)?;
-            let Ok(measured) = measurer.measure(&picture) else { continue };
-            // All heads are in memory at once, so each keeps only its face.
-            let (face, measured) = measured.cropped(&picture);
-            let fit = fitter.fit(face, &measured, &mut Dice::new(seed, "fit photo", *number));
-            heads.extend(fit.ok().map(|fit| fit.head));
-        }
-        Ok(heads)
+fn fit_photos(photos: &[Photo], fitter: &PortraitFitter, seed: u64) -> Result<Vec<Head>> {
+    let fit = |(number, photo): (usize, &Photo)| {
+        // All heads are in memory at once, so each keeps only its face.
+        let (face, measured) = photo.face.measurement.clone().cropped(&read_padded(&photo.path)?);
+        let fit = fitter.fit(face, &measured, &mut Dice::new(seed, "fit photo", number as u64));
+        Ok(fit.ok().map(|fit| fit.head))
     };
-    let numbered: Vec<_> = (0..).zip(photos).collect();
-    let shares = numbered.par_chunks(photos.len().div_ceil(rayon::current_num_threads()).max(1));
-    let heads: Vec<_> =
-        shares.map(fit_share).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+    let fits = photos.par_iter().enumerate().map(fit);
+    let heads = fits.filter_map(Result::transpose).collect::<Result<Vec<_>>>()?;
     if !photos.is_empty() {
         eprintln!("{} fits to {} photos are usable", heads.len(), photos.len());
     }
     Ok(heads)
-}
-
-#[cfg(not(feature = "vision"))]
-fn fit_photos(_: &[PathBuf], _: &PortraitFitter, _: u64) -> Result<Vec<Head>> {
-    Ok(Vec::new())
 }
 
 /// Each with its portrait's name. Portraits that are turned, look aside or hide an eye give none.

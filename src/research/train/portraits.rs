@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::research::synth::{HeadModel, Measurement};
 
 const IMAGES: &str = "congress-portraits/images";
-const MEASUREMENTS: &str = "measurements.json";
+pub(super) const MEASUREMENTS: &str = "measurements.json";
 
 #[derive(Serialize, Deserialize)]
 pub struct Portraits {
@@ -39,8 +39,6 @@ impl Portraits {
 
     #[cfg(feature = "vision")]
     fn measure(material: &Path, model: &HeadModel) -> Result<Self> {
-        use rayon::prelude::*;
-
         use crate::research::synth::{Measurer, Texture};
 
         let folder = material.join(IMAGES);
@@ -51,20 +49,11 @@ impl Portraits {
             .collect::<Result<Vec<String>>>()?;
         names.sort();
         let numbered: Vec<_> = names.into_iter().zip(0..).collect();
-        let measure_all = |share: &[(String, u64)]| -> Result<Vec<_>> {
-            let (mut measurer, mut found) = (Measurer::load()?, Vec::new());
-            for (name, number) in share {
-                let measurement = measurer.measure(&Texture::read(&image_path(material, name))?);
-                found.extend(
-                    measurement.ok().map(|measurement| (name.clone(), (*number, measurement))),
-                );
-            }
-            Ok(found)
-        };
-        let shares =
-            numbered.par_chunks(numbered.len().div_ceil(rayon::current_num_threads()).max(1));
-        let measured =
-            shares.map(measure_all).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        let found = Measurer::for_each(&numbered, |measurer, (name, number)| {
+            let measurement = measurer.measure(&Texture::read(&image_path(material, name))?);
+            Ok(measurement.ok().map(|measurement| (name.clone(), (*number, measurement))))
+        })?;
+        let measured = found.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
         Ok(Self { mean_head: Measurer::load()?.mean_head(model)?, measured })
     }
 }

@@ -32,6 +32,10 @@ pub struct TrainingOptions {
     pub photos: Vec<PathBuf>,
     /// A CSV file with the state of the eyes in some of those photos.
     pub eye_labels: Option<PathBuf>,
+    /// The weights that label the photos; by default those to start from.
+    pub teachers: Vec<PathBuf>,
+    /// Photos teach only the eyes' state, and lend their heads to the renderer.
+    pub no_photo_gaze: bool,
     pub method: Option<Method>,
     pub renders: u32,
     pub steps: Option<u32>,
@@ -57,6 +61,10 @@ pub struct Recipe {
     pub photos: Vec<PathBuf>,
     #[serde(default)]
     pub eye_labels: Option<PathBuf>,
+    #[serde(default)]
+    pub teachers: Vec<PathBuf>,
+    #[serde(default)]
+    pub no_photo_gaze: bool,
     #[serde(default)]
     pub method: Method,
     pub renders: u32,
@@ -115,6 +123,8 @@ impl Recipe {
             start_from,
             photos: options.photos.clone(),
             eye_labels: options.eye_labels.clone(),
+            teachers: options.teachers.clone(),
+            no_photo_gaze: options.no_photo_gaze,
             method,
             renders,
             faces,

@@ -1,7 +1,7 @@
 //! The training set: normalised renders and their labels.
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use nalgebra::Point3;
@@ -11,6 +11,7 @@ use super::augment::without_margin;
 use super::label::{Label, PossibleEyes};
 use super::loader::{Example, MARGIN};
 use super::people::People;
+use super::photos::Photo;
 use super::shards::Shards;
 use super::{Job, Recipe};
 use crate::attention::Eyes;
@@ -19,7 +20,7 @@ use crate::network::Normalization;
 use crate::research::synth::{Dice, Scene, Vec3, Viewpoint, heading, render, yaw_and_pitch};
 
 /// Counts the changes to the renderer, so that no run goes on with stale renders.
-const RENDERER: u32 = 4;
+const RENDERER: u32 = 5;
 const SHARD: u32 = 20_000;
 /// How far an eye turns in the head, in degrees.
 const EYE_YAW: f32 = 45.0;
@@ -35,9 +36,9 @@ pub(super) fn load_or_render(
     job: &Job,
     recipe: &Recipe,
     input: &Normalization,
-    photos: &[PathBuf],
+    photos: &[Photo],
 ) -> Result<Shards> {
-    let names: Vec<_> = photos.iter().map(|path| path.file_name()).collect();
+    let names: Vec<_> = photos.iter().map(|photo| &photo.name).collect();
     let tag = format!("{}-{:08x}", input.tag(), crc32fast::hash(format!("{names:?}").as_bytes()));
     let (mut people, mut shards, seed) = (None, Shards::default(), recipe.seed);
     for start in (0..recipe.renders).step_by(SHARD as usize) {

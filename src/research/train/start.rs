@@ -1,6 +1,6 @@
 //! The network that a run starts with: random, with an ImageNet backbone, or from a weights file.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
@@ -21,20 +21,29 @@ const BACKBONES: [(&str, &str); 2] = [
 ];
 
 pub fn first_model(recipe: &Recipe, device: Device) -> Result<Model> {
-    if recipe.start_from.is_some() {
-        let given = Model::load(&given_weights(recipe)?, device)?;
-        let description = given.description.with(&recipe.design)?;
-        let mut model =
-            if description == given.description { given } else { widened(&given, description)? };
-        if recipe.eye_labels.is_some() {
-            model.description.closed_above = Description::CLOSED_ABOVE_FOR_PHOTOS;
-        }
-        // Weights of earlier versions never say lowered or hidden, and would be slow to learn it.
-        if let Some(bias) = model.tensors().get_mut("linear.bias") {
-            let _ = tch::no_grad(|| bias.clamp_min_(2.0 * f64::from(RARE_LOGIT)));
-        }
-        return Ok(model);
+    let mut model = match &recipe.start_from {
+        Some(weights) => trained_model(weights, recipe, device)?,
+        None => new_model(recipe, device)?,
+    };
+    if recipe.eye_labels.is_some() {
+        model.description.closed_above = Description::CLOSED_ABOVE_FOR_PHOTOS;
     }
+    Ok(model)
+}
+
+fn trained_model(weights: &Path, recipe: &Recipe, device: Device) -> Result<Model> {
+    let given = Model::load(&weights_file(weights)?, device)?;
+    let description = given.description.with(&recipe.design)?;
+    let model =
+        if description == given.description { given } else { widened(&given, description)? };
+    // Weights of earlier versions never say lowered or hidden, and would be slow to learn it.
+    if let Some(bias) = model.tensors().get_mut("linear.bias") {
+        let _ = tch::no_grad(|| bias.clamp_min_(2.0 * f64::from(RARE_LOGIT)));
+    }
+    Ok(model)
+}
+
+fn new_model(recipe: &Recipe, device: Device) -> Result<Model> {
     let description = Description::of(recipe.preset).with(&recipe.design)?;
     let Some(name) = &recipe.backbone else { return Ok(Model::untrained(description, device)) };
     let read = || tensor_file::floats(&std::fs::read(backbone_file(name)?)?);
@@ -43,14 +52,22 @@ pub fn first_model(recipe: &Recipe, device: Device) -> Result<Model> {
         .with_context(|| format!("the backbone {name} does not fit; it needs --preset paper"))
 }
 
-/// The file of the weights that the recipe starts from.
-pub fn given_weights(recipe: &Recipe) -> Result<PathBuf> {
-    let path = recipe.start_from.clone().context("there are no weights to start from")?;
+/// The files of the weights that label the photos.
+pub fn teachers(recipe: &Recipe) -> Result<Vec<PathBuf>> {
+    let given = match &recipe.teachers[..] {
+        [] => recipe.start_from.as_slice(),
+        teachers => teachers,
+    };
+    ensure!(!given.is_empty(), "--photos needs --teacher or --start-from");
+    given.iter().map(|weights| weights_file(weights)).collect()
+}
+
+fn weights_file(given: &Path) -> Result<PathBuf> {
     #[cfg(feature = "vision")]
-    if path.as_os_str() == "packaged" {
+    if given.as_os_str() == "packaged" {
         return crate::support::assets::packaged_weights();
     }
-    Ok(path)
+    Ok(given.to_owned())
 }
 
 fn with_backbone(mut description: Description, resnet: Arrays, device: Device) -> Result<Model> {

@@ -17,6 +17,7 @@ const TURN_RANGES: usize = 5;
 /// How far from the lens the bias that is seen there is taken to hold.
 const BIAS_REACH_DEG: f64 = 15.0;
 
+#[derive(Clone, Copy)]
 pub struct Sample {
     pub gaze: Angles,
     pub sigma_deg: f64,

@@ -1,20 +1,23 @@
 //! Real faces without gaze labels, as training examples.
 //!
-//! The weights that the run starts from are the teacher. Each photo is shown, degraded, with the
-//! gaze that the teacher saw in the clean one. The people who look into the lens show the teacher's
+//! Trained weights are the teacher. Each photo is shown, degraded, with the gaze that the teacher
+//! saw in the clean one. The people who look into the lens show the teacher's
 //! bias, and lend their heads to the renderer, which gives them every gaze with an exact label.
 //!
 //! They are not labelled (0, 0) themselves: that teaches that whatever is real looks into the lens,
 //! and shrinks real angles by more than it removes error, even if their eyes are warped elsewhere.
 
 mod expression;
-mod files;
+mod eye_labels;
 mod labels;
 mod lens_cluster;
+mod measured;
+#[cfg(feature = "vision")]
+mod measuring;
 mod patches;
 mod teacher;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use nalgebra::{Rotation2, Vector2};
@@ -22,7 +25,7 @@ use tch::Device;
 
 use expression::{Column, Expression};
 use lens_cluster::{LensCluster, Sample};
-pub use patches::read_padded;
+pub use measured::{Photo, pack, read_padded};
 use patches::{Patches, Place};
 
 use super::label::{Label, PossibleEyes};
@@ -39,15 +42,15 @@ const FEWEST_FACES: usize = 200;
 const MAX_SIGMA_DEG: f64 = 9.0;
 /// Heads are fitted to faces that look into the lens with at least this probability, and are at
 /// least this clear and this frontal.
-const PORTRAIT_PROBABILITY: f64 = 0.7;
-const PORTRAIT_SIGMA_DEG: f64 = 5.5;
-const PORTRAIT_TURN_DEG: f64 = 18.0;
+const PORTRAIT_PROBABILITY: f64 = 0.55;
+const PORTRAIT_SIGMA_DEG: f64 = 6.5;
+const PORTRAIT_TURN_DEG: f64 = 20.0;
 /// How often a face with labelled eyes is shown for each of the others: if they may be open, and
 /// if they are in one of the rare states.
 const LABELLED_REPEATS: usize = 2;
 const RARE_REPEATS: usize = 6;
 
-struct Face {
+struct LabelledFace {
     /// Among the patches.
     index: usize,
     label: Label,
@@ -56,9 +59,9 @@ struct Face {
 
 pub struct Photos {
     /// Those that heads can be fitted to.
-    pub portraits: Vec<PathBuf>,
+    pub portraits: Vec<Photo>,
     patches: Patches,
-    faces: Vec<Face>,
+    faces: Vec<LabelledFace>,
     input: Normalization,
 }
 
@@ -70,47 +73,49 @@ impl Photos {
         folder: &Path,
         device: Device,
     ) -> Result<Self> {
-        let eye_labels = recipe.eye_labels.as_deref().map(files::read_eye_labels).transpose()?;
-        let lists = recipe.photos.iter().map(|folder| files::list(folder));
-        let photos: Vec<_> = lists.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-        let patches = Patches::load_or_cut(&photos, input, folder)?;
-        let answers =
-            teacher::load_or_ask(&start::given_weights(recipe)?, &patches, folder, device)?;
-
-        let found = answers.iter().enumerate().filter_map(|(index, answer)| {
-            let teacher::Answer { gaze, sigma_deg, sees_eyes } = *answer;
-            let is_clear = sees_eyes && sigma_deg < MAX_SIGMA_DEG;
-            Some((index, Sample { gaze, sigma_deg, head: patches.head(index)? }, is_clear))
-        });
+        let eye_labels = recipe.eye_labels.as_deref().map(eye_labels::read).transpose()?;
+        let mut photos = Vec::new();
+        for given in &recipe.photos {
+            photos.extend(measured::load(given, folder)?);
+        }
+        let answers = teacher::load_or_ask(&start::teachers(recipe)?, &photos, folder, device)?;
+        let found: Vec<_> = (answers.iter().zip(&photos))
+            .map(|(&teacher::Answer { gaze, sigma_deg, sees_eyes }, photo)| {
+                let is_clear = sees_eyes && sigma_deg < MAX_SIGMA_DEG;
+                (Sample { gaze, sigma_deg, head: photo.face.head }, is_clear)
+            })
+            .collect();
         let clear: Vec<_> =
-            found.clone().filter_map(|(_, sample, is_clear)| is_clear.then_some(sample)).collect();
+            found.iter().filter_map(|(sample, is_clear)| is_clear.then_some(*sample)).collect();
         ensure!(
             clear.len() >= FEWEST_FACES,
-            "{} of {} photos show open eyes clearly, and --photos needs {FEWEST_FACES}",
+            "{} of {} faces show open eyes clearly, and --photos needs {FEWEST_FACES}",
             clear.len(),
             photos.len()
         );
         let cluster = LensCluster::fit(&clear);
 
         let (mut faces, mut portraits) = (Vec::new(), Vec::new());
-        for (index, sample, is_clear) in found {
-            let given =
-                eye_labels.as_ref().and_then(|labels| labels.get(&photos[index].name).copied());
-            let label = labels::label(&sample, is_clear, given, &cluster);
+        let (count, patches) = (photos.len(), Patches::load_or_cut(&photos, input, folder)?);
+        for (index, (photo, (sample, is_clear))) in photos.into_iter().zip(found).enumerate() {
+            let given = eye_labels.as_ref().and_then(|labels| labels.get(&photo.name).copied());
+            let mut label = labels::label(&sample, is_clear, given, &cluster);
+            if recipe.no_photo_gaze && label.pitch.is_finite() {
+                label = Label { eyes: label.eyes, ..Label::UNKNOWN };
+            }
             let repeats = match given {
                 None => 1,
                 Some(eyes) if eyes.contains(Eyes::Open) => LABELLED_REPEATS,
                 Some(_) => RARE_REPEATS,
             };
-            faces.extend(label.teaches_something().then_some(Face { index, label, repeats }));
+            faces.extend(label.teaches_something().then_some(LabelledFace { index, label, repeats }));
             if is_clear && is_portrait(&sample, &cluster) {
-                portraits.push(photos[index].path.clone());
+                portraits.push(photo);
             }
         }
         eprintln!(
-            "{} of {} photos are of use, {} of them with eye labels; {} look clearly into the lens",
+            "{} of {count} faces are of use, {} of them with eye labels; {} look clearly into the lens",
             faces.len(),
-            photos.len(),
             faces.iter().filter(|face| face.repeats > 1).count(),
             portraits.len(),
         );
@@ -124,6 +129,10 @@ impl Photos {
     }
 }
 
+fn checksum_of(photos: &[Photo]) -> u32 {
+    measured::checksum(photos.iter().map(|photo| (&photo.name, photo.path.clone())))
+}
+
 fn is_portrait(sample: &Sample, cluster: &LensCluster) -> bool {
     cluster.probability(sample) > PORTRAIT_PROBABILITY
         && sample.sigma_deg < PORTRAIT_SIGMA_DEG
@@ -132,7 +141,7 @@ fn is_portrait(sample: &Sample, cluster: &LensCluster) -> bool {
 
 impl Examples for Photos {
     fn get(&self, index: usize, dice: &mut Dice) -> Result<Example> {
-        let Face { index, label, .. } = self.faces[index];
+        let LabelledFace { index, label, .. } = self.faces[index];
         // On narrow eyes a large movement of the lids would turn one state into another.
         let is_open = label.eyes == PossibleEyes::of(&[Eyes::Open]);
         let expression = Expression::random(if is_open { 1.0 } else { 0.3 }, dice);

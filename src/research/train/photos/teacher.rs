@@ -1,63 +1,81 @@
-//! What the weights that a run starts from say about each photo.
+//! What trained weights say about each photo.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use rayon::prelude::*;
 use tch::{Device, Kind};
 
-use super::patches::{Patches, Place, places};
+use super::checksum_of;
+use super::measured::Photo;
 use crate::attention::Eyes;
 use crate::geometry::Angles;
 use crate::network::standardized;
 use crate::network::torch::Model;
 use crate::research::train::shards::Shards;
 
-const BATCH: usize = 32;
+const BATCH: usize = 128;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Answer {
     pub gaze: Angles,
     pub sigma_deg: f64,
-    /// Whether it takes the eyes for open or lowered.
+    /// Whether the eyes are taken for open or lowered.
     pub sees_eyes: bool,
 }
 
-/// Kept in a file in `folder`, so that a resumed run has the same labels on any device.
+/// The mean over the teachers. Each one's answers are kept in a file in `folder`, so that a resumed
+/// run has the same labels on any device.
 pub fn load_or_ask(
-    weights: &Path,
-    patches: &Patches,
+    teachers: &[PathBuf],
+    photos: &[Photo],
     folder: &Path,
     device: Device,
 ) -> Result<Vec<Answer>> {
-    let mut checksum = crc32fast::Hasher::new_with_initial(patches.checksum);
+    let answers = teachers.iter().map(|weights| answers_of(weights, photos, folder, device));
+    let answers = answers.collect::<Result<Vec<_>>>()?;
+    let mean = |photo: usize| {
+        let [pitch, yaw, sigma_deg, seen] = std::array::from_fn(|column| {
+            let sum: f32 = answers.iter().map(|rows| rows[photo][column]).sum();
+            f64::from(sum) / teachers.len() as f64
+        });
+        Answer { gaze: Angles { pitch, yaw }, sigma_deg, sees_eyes: seen > 0.6 }
+    };
+    Ok((0..photos.len()).map(mean).collect())
+}
+
+fn answers_of(
+    weights: &Path,
+    photos: &[Photo],
+    folder: &Path,
+    device: Device,
+) -> Result<Vec<[f32; 4]>> {
+    let mut checksum = crc32fast::Hasher::new_with_initial(checksum_of(photos));
     checksum.update(
         &std::fs::read(weights).with_context(|| format!("cannot read {}", weights.display()))?,
     );
     let mut stored = Shards::<4>::default();
     stored.add(&folder.join(format!("answers-{:08x}.safetensors", checksum.finalize())), || {
         let (teacher, mut rows) = (Model::load(weights, device)?, Vec::new());
-        for indices in Vec::from_iter(0..patches.count()).chunks(BATCH) {
-            rows.extend(ask(&teacher, patches, indices)?.into_iter().map(|row| (Vec::new(), row)));
+        for batch in photos.chunks(BATCH) {
+            rows.extend(ask(&teacher, batch)?.into_iter().map(|row| (Vec::new(), row)));
         }
         Ok(rows)
     })?;
-    let answer = |row: &[f32; 4]| {
-        let [pitch, yaw, sigma_deg, seen] = row.map(f64::from);
-        Answer { gaze: Angles { pitch, yaw }, sigma_deg, sees_eyes: seen > 0.75 }
-    };
-    Ok(stored.labels.iter().map(answer).collect())
+    Ok(stored.labels)
 }
 
 /// The mean over each face and its mirror image, which has less noise than either.
-fn ask(teacher: &Model, patches: &Patches, indices: &[usize]) -> Result<Vec<[f32; 4]>> {
-    let (places, mut pixels) = (places(&teacher.description.normalization, 0), Vec::new());
-    for index in indices {
-        for sign in [1.0, -1.0] {
-            let places = places.clone().map(|place| Place::new(sign * place.x, place.y));
-            pixels.extend(standardized(&patches.sample(*index, places)?));
-        }
-    }
-    let said = teacher.predict(&pixels, Kind::Float)?;
+fn ask(teacher: &Model, photos: &[Photo]) -> Result<Vec<[f32; 4]>> {
+    let input = &teacher.description.normalization;
+    let with_mirror_image = |photo: &Photo| {
+        let face = standardized(&photo.cut(input)?);
+        let rows = face.chunks(input.size[0] as usize * input.channels());
+        let mirrored = rows.flat_map(|row| row.rchunks(input.channels()).flatten());
+        Ok(face.iter().chain(mirrored).copied().collect())
+    };
+    let pixels = photos.par_iter().map(with_mirror_image).collect::<Result<Vec<Vec<f32>>>>()?;
+    let said = teacher.predict(&pixels.concat(), Kind::Float)?;
     let means = said.as_chunks::<2>().0.iter().map(|[face, mirrored]| {
         let seen = [face, mirrored].map(|one| matches!(one.eyes(), Eyes::Open | Eyes::Lowered));
         [

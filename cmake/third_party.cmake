@@ -32,6 +32,7 @@ set(unpacked ${CMAKE_CURRENT_BINARY_DIR}/unpacked)
 # The models are the same in every wheel of a release, so this one serves all processors.
 set(face_models
   mediapipe/modules/face_detection/face_detection_full_range_sparse.tflite
+  mediapipe/modules/face_detection/face_detection_short_range.tflite
   mediapipe/modules/face_landmark/face_landmark.tflite
   mediapipe/modules/iris_landmark/iris_landmark.tflite
   mediapipe-0.10.21.dist-info/LICENSE)

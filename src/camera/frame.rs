@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use opencv::boxed_ref::BoxedRef;
 use opencv::core::{
-    CV_8U, CV_8UC3, CV_16U, CV_16UC3, CV_MAKETYPE, Mat, Rect, ToInputArray, Vector,
+    CV_8U, CV_8UC3, CV_16U, CV_16UC3, CV_MAKETYPE, Mat, Rect, Size, ToInputArray, Vector,
 };
 use opencv::prelude::*;
 use opencv::{imgcodecs, imgproc};
@@ -133,6 +133,17 @@ impl Frame {
 
     pub fn to_bgr(&self) -> Result<Mat> {
         self.resampled(self.area(), Tone::Bgr, 1, |part| Ok(part.try_clone()?))
+    }
+
+    /// A part of the image in BGR, at about the same cost however large it is.
+    pub fn shrunk(&self, part: Rect, size: Size) -> Result<Mat> {
+        self.resampled(part, Tone::Bgr, (part.width / (3 * size.width)) as usize, |part| {
+            // Two bilinear steps average enough pixels.
+            let (mut double, mut small) = (Mat::default(), Mat::default());
+            imgproc::resize_def(part, &mut double, size * 2)?;
+            imgproc::resize_def(&double, &mut small, size)?;
+            Ok(small)
+        })
     }
 
     /// What `resample` makes of a part of the image. It must treat all channels alike. With a

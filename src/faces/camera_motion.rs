@@ -21,8 +21,8 @@ pub struct CameraMotion {
 }
 
 impl CameraMotion {
-    /// The rotation from the last frame's camera to this one's. Without `has_tracks` nobody will ask
-    /// how it has turned, so the picture is not looked at.
+    /// The rotation from the last frame's camera to this one's. Only tracks need it, so without
+    /// `has_tracks` the picture is not looked at.
     pub fn update(
         &mut self,
         image: &CameraImage,

@@ -8,7 +8,7 @@ use opencv::imgproc;
 use opencv::prelude::*;
 
 use super::landmarks::face_width;
-use crate::camera::{Camera, Frame, Tone};
+use crate::camera::{Camera, Frame};
 use crate::geometry::View;
 
 pub const THUMBNAIL: Size = Size::new(64, 48);
@@ -25,13 +25,7 @@ const SHOULDERS: f64 = 0.5;
 
 /// The whole frame in grey, at the size [`THUMBNAIL`].
 pub fn thumbnail(frame: &Frame) -> Result<Mat> {
-    let thinning = (frame.size()[0] as i32 / (3 * THUMBNAIL.width)) as usize;
-    let small = frame.resampled(frame.area(), Tone::Bgr, thinning, |whole| {
-        let (mut double, mut small) = (Mat::default(), Mat::default());
-        imgproc::resize_def(whole, &mut double, THUMBNAIL * 2)?;
-        imgproc::resize_def(&double, &mut small, THUMBNAIL)?;
-        Ok(small)
-    })?;
+    let small = frame.shrunk(frame.area(), THUMBNAIL)?;
     let mut grey = Mat::default();
     imgproc::cvt_color_def(&small, &mut grey, imgproc::COLOR_BGR2GRAY)?;
     Ok(grey)

@@ -13,6 +13,7 @@ mod profile;
 pub mod runtime;
 mod search;
 mod tracker;
+pub mod window;
 
 pub use head_pose::HeadPose;
 pub use search::SearchRange;

@@ -2,7 +2,7 @@
 //! same faces.
 
 use super::changes::Change;
-use super::detector::Window;
+use super::window::Window;
 use crate::settings::Settings;
 
 /// The width of the detector's box on an adult, in metres.
@@ -17,7 +17,7 @@ const NEAR_PERIOD: f64 = 0.25;
 const FAR_PERIOD: f64 = 0.9;
 /// A window in which nothing has changed is searched in only one of so many passes.
 const PASSES_WHILE_STILL: usize = 3;
-/// Seconds for one pass over the windows that are rotated by quarter turns, which matter only until the first face is found.
+/// Seconds for one pass over the rotated windows, which matter only until a face is found.
 const PROBE_PERIOD: f64 = 1.8;
 
 /// How far from the camera faces are searched for, in metres.

@@ -8,7 +8,7 @@ use nalgebra::{Point2, UnitQuaternion, Vector2, Vector3};
 use super::alignment::Template;
 use super::camera_motion::CameraMotion;
 use super::changes::{Changes, thumbnail};
-use super::detector::{Detector, Window};
+use super::detector::Detector;
 use super::head_pose::HeadPose;
 use super::identity::{Identities, PREDICTION, Track};
 use super::landmarks::{
@@ -16,6 +16,7 @@ use super::landmarks::{
 };
 use super::liveness::{DepthShape, is_flat};
 use super::search::{Search, SearchRange};
+use super::window::Window;
 use crate::attention::Liveness;
 use crate::camera::{Camera, DepthImage, Frame, Tone};
 use crate::geometry::View;
@@ -353,8 +354,8 @@ fn checksum(face: &View, image: &CameraImage) -> Result<u32> {
 /// `None` if the face has left the image.
 fn window_around(view: &View, camera: &Camera) -> Result<Option<Window>> {
     let centre = camera.project(&[view.axis()])?[0];
-    let side = 8.0 * face_width(view) * camera.focal();
-    Ok((view.axis().z > 0.0 && camera.sees(&centre)).then(|| Window::around(&centre, side)))
+    let width = face_width(view) * camera.focal();
+    Ok((view.axis().z > 0.0 && camera.sees(&centre)).then(|| Window::around(&centre, width)))
 }
 
 fn is_new(found: &[LandmarkFit], view: &View) -> bool {

@@ -120,7 +120,8 @@ impl TrainingArguments {
     pub fn protect_inputs(&self) -> Result<()> {
         let written = ["weights.safetensors", "checkpoint.safetensors", "curve.csv"];
         let backbone = self.backbone.as_ref().map(PathBuf::from);
-        let read = self.start_from.iter().chain(&backbone).chain(&self.eye_labels).chain(&self.teacher);
+        let read =
+            self.start_from.iter().chain(&backbone).chain(&self.eye_labels).chain(&self.teacher);
         refuse_overwriting(written.map(|name| self.output.join(name)).iter(), read)
     }
 

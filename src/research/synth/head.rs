@@ -32,12 +32,15 @@ impl Texture {
 
     /// A rectangle of it. Outside the picture its edges are repeated.
     pub(super) fn part(&self, [left, top]: [isize; 2], [width, height]: [usize; 2]) -> Self {
-        let mut bgr = Vec::with_capacity(3 * width * height);
-        for row in (0..height).map(|row| row.saturating_add_signed(top).min(self.height - 1)) {
-            for column in (0..width).map(|column| column.saturating_add_signed(left)) {
-                bgr.extend(&self.bgr[3 * (row * self.width + column.min(self.width - 1))..][..3]);
-            }
+        let within = |start: isize, count: usize, side: usize| {
+            (0..count).map(move |step| step.saturating_add_signed(start).min(side - 1))
+        };
+        let mut pixels = Vec::with_capacity(width * height);
+        for row in within(top, height, self.height) {
+            let line = &self.bgr.as_chunks::<3>().0[row * self.width..];
+            pixels.extend(within(left, width, self.width).map(|column| line[column]));
         }
+        let bgr = pixels.into_flattened();
         Self { width, height, bgr }
     }
 
@@ -48,11 +51,10 @@ impl Texture {
         let (column, row) = (x as usize, y as usize);
         let in_row = |row: usize| {
             let p = &self.bgr[3 * (row * self.width + column)..][..6];
-            let [left, right] =
-                [0, 3].map(|i| Colour::new(p[i].into(), p[i + 1].into(), p[i + 2].into()));
-            left.lerp(&right, x - column as f32)
+            let colour = |i: usize| Colour::new(p[i].into(), p[i + 1].into(), p[i + 2].into());
+            colour(0).lerp(&colour(3), x - column as f32)
         };
-        in_row(row).lerp(&in_row(row + 1), y - row as f32) / 255.0
+        in_row(row).lerp(&in_row(row + 1), y - row as f32) * (1.0 / 255.0)
     }
 }
 

@@ -237,22 +237,24 @@ fn lid_pulls(mesh: &Lids, outline: &EyeOutline, pose: &Pose) -> Vec<(Vec3, Vec3)
 
 /// Moves vertices in x and y by a sum of Gaussians that takes each pull's start toward its end.
 fn warp(vertices: &mut [Vec3], pulls: Vec<(Vec3, Vec3)>, width: f32, slack: f32) -> Result<()> {
-    let (count, reach) = (pulls.len(), 4.5 * width);
+    let (count, falloff) = (pulls.len(), 1.0 / (64.0 * width * width));
+    // A 32nd power, which is nearly a Gaussian and far quicker than the exponential function.
     let influence = |pull: usize, point: &Vec3| {
-        let squared = (pulls[pull].0 - point).xy().norm_squared();
-        if squared < reach * reach { bell(squared.sqrt(), width) } else { 0.0 }
+        let (x, y) = (pulls[pull].0.x - point.x, pulls[pull].0.y - point.y);
+        (1.0 - (x * x + y * y) * falloff).max(0.5).powi(32)
     };
     let kernel = DMatrix::from_fn(count, count, |a, b| influence(a, &pulls[b].0))
         + DMatrix::identity(count, count) * slack;
     let wanted = DMatrix::from_fn(count, 2, |pull, axis| (pulls[pull].1 - pulls[pull].0)[axis]);
     let weights = kernel.cholesky().context("the warp cannot be solved for")?.solve(&wanted);
-    let lowest = pulls.iter().map(|pull| pull.0.y).fold(f32::MAX, f32::min) - reach;
-    for vertex in vertices.iter_mut().filter(|vertex| vertex.y > lowest) {
-        let shift: Vec2 = (0..count)
-            .map(|pull| Vec2::new(weights[(pull, 0)], weights[(pull, 1)]) * influence(pull, vertex))
-            .sum();
-        *vertex += shift.push(0.0);
+    let mut shifts = vec![Vec2::zeros(); vertices.len()];
+    for pull in 0..count {
+        let weight = Vec2::new(weights[(pull, 0)], weights[(pull, 1)]);
+        for (shift, vertex) in shifts.iter_mut().zip(&*vertices) {
+            *shift += weight * influence(pull, vertex);
+        }
     }
+    vertices.iter_mut().zip(shifts).for_each(|(vertex, shift)| *vertex += shift.push(0.0));
     Ok(())
 }
 

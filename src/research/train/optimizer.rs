@@ -110,5 +110,6 @@ fn orthogonalized(update: &Tensor, precision: Kind) -> Tensor {
         let gram = x.bmm(&x.transpose(1, 2));
         x = x.baddbmm(&gram.baddbmm(&gram, &gram, -4.775, 2.0315), &x, 3.4445, 1.0);
     }
-    wide(x.squeeze_dim(0)).to_kind(Kind::Float).reshape_as(update) * (0.3 * (rows.max(columns) as f64).sqrt())
+    wide(x.squeeze_dim(0)).to_kind(Kind::Float).reshape_as(update)
+        * (0.3 * (rows.max(columns) as f64).sqrt())
 }

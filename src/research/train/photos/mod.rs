@@ -108,7 +108,11 @@ impl Photos {
                 Some(eyes) if eyes.contains(Eyes::Open) => LABELLED_REPEATS,
                 Some(_) => RARE_REPEATS,
             };
-            faces.extend(label.teaches_something().then_some(LabelledFace { index, label, repeats }));
+            faces.extend(label.teaches_something().then_some(LabelledFace {
+                index,
+                label,
+                repeats,
+            }));
             if is_clear && is_portrait(&sample, &cluster) {
                 portraits.push(photo);
             }

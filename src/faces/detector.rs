@@ -60,7 +60,8 @@ impl BlazeFace {
     fn load(name: &str, side: i32, grids: &[(i32, usize)]) -> Result<Self> {
         let mut anchors = Vec::new();
         for &(stride, count) in grids {
-            let middles = || (0..side / stride).map(|cell| (f64::from(cell) + 0.5) * f64::from(stride));
+            let middles =
+                || (0..side / stride).map(|cell| (f64::from(cell) + 0.5) * f64::from(stride));
             for y in middles() {
                 anchors.extend(middles().flat_map(|x| vec![Vector2::new(x, y); count]));
             }
@@ -74,27 +75,28 @@ impl BlazeFace {
         let back = Rotation2::new(f64::from(turn) * FRAC_PI_2);
         let middle = Vector2::repeat(f64::from(self.side) / 2.0);
         let scale = f64::from(window.side) / f64::from(self.side);
-        let mut found: Vec<_> = (boxes.chunks_exact(NUMBERS_PER_ANCHOR).zip(logits).zip(&self.anchors))
-            .filter(|((_, logit), _)| *logit > MIN_LOGIT)
-            .map(|((numbers, logit), anchor)| {
-                let pair =
-                    |i: usize| Vector2::new(numbers[2 * i], numbers[2 * i + 1]).cast::<f64>();
-                let in_image = |offset: Vector2<f64>| {
-                    Point2::new(window.left, window.top).cast()
-                        + (back * (anchor + offset - middle) + middle) * scale
-                };
-                let (right_eye, left_eye, mouth) = (pair(2), pair(3), pair(5));
-                // On a turned head the eyes fall together, and only the way to the mouth shows the roll.
-                let down = mouth - (right_eye + left_eye) / 2.0;
-                Detection {
-                    centre: in_image(pair(0)),
-                    keypoints: std::array::from_fn(|keypoint| in_image(pair(2 + keypoint))),
-                    side: pair(1).max() * scale,
-                    across: back * (left_eye - right_eye + Vector2::new(down.y, -down.x)),
-                    logit,
-                }
-            })
-            .collect();
+        let mut found: Vec<_> =
+            (boxes.chunks_exact(NUMBERS_PER_ANCHOR).zip(logits).zip(&self.anchors))
+                .filter(|((_, logit), _)| *logit > MIN_LOGIT)
+                .map(|((numbers, logit), anchor)| {
+                    let pair =
+                        |i: usize| Vector2::new(numbers[2 * i], numbers[2 * i + 1]).cast::<f64>();
+                    let in_image = |offset: Vector2<f64>| {
+                        Point2::new(window.left, window.top).cast()
+                            + (back * (anchor + offset - middle) + middle) * scale
+                    };
+                    let (right_eye, left_eye, mouth) = (pair(2), pair(3), pair(5));
+                    // On a turned head the eyes fall together, and only the way to the mouth shows the roll.
+                    let down = mouth - (right_eye + left_eye) / 2.0;
+                    Detection {
+                        centre: in_image(pair(0)),
+                        keypoints: std::array::from_fn(|keypoint| in_image(pair(2 + keypoint))),
+                        side: pair(1).max() * scale,
+                        across: back * (left_eye - right_eye + Vector2::new(down.y, -down.x)),
+                        logit,
+                    }
+                })
+                .collect();
         found.sort_by(|a, b| b.logit.total_cmp(&a.logit));
         let mut kept: Vec<Detection> = Vec::new();
         for face in found {

@@ -71,7 +71,12 @@ impl Window {
 
     /// Around the same centre and twice as wide, for a face that fills the image.
     pub fn zoomed_out(&self) -> Self {
-        Self { left: self.left - self.side / 2, top: self.top - self.side / 2, side: self.side * 2, is_close_up: true }
+        Self {
+            left: self.left - self.side / 2,
+            top: self.top - self.side / 2,
+            side: self.side * 2,
+            is_close_up: true,
+        }
     }
 }
 

@@ -8,8 +8,8 @@ use anyhow::{Result, anyhow};
 use crate::batch::{BatchOptions, has_video_extension};
 use crate::inputs::Kind;
 use crate::line_writer::LineWriter;
-use crate::options::WrongCall;
 use crate::progress::Progress;
+use crate::wrong_call::WrongCall;
 
 #[derive(clap::Args)]
 pub struct Analyze {

@@ -9,8 +9,9 @@ use prap_gaze::support::stopwatch::Stage;
 use serde::Serialize;
 
 use crate::inputs::{Kind, expand};
-use crate::options::{Options, WrongCall};
+use crate::options::Options;
 use crate::source::{BagTopics, Source};
+use crate::wrong_call::WrongCall;
 
 #[derive(clap::Args)]
 pub struct Bench {

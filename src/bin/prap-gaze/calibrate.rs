@@ -4,8 +4,8 @@ use anyhow::{Result, ensure};
 use prap_gaze::attention::{Calibration, CalibrationLook};
 use prap_gaze::io::CalibrationStore;
 
-use crate::inputs::refuse_overwriting;
 use crate::looks::{Looks, Wanted};
+use crate::overwriting::refuse_overwriting;
 use crate::source::Source;
 
 #[derive(clap::Args)]

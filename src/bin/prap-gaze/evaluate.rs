@@ -10,10 +10,12 @@ use prap_gaze::research::dataset::{Dataset, Entry, Purpose, Selection};
 use prap_gaze::research::evaluation::{Metrics, Outcome, plot_paths, write_plots};
 use prap_gaze::settings::Settings;
 
-use crate::inputs::{Kind, create, refuse_overwriting};
-use crate::options::{NO_CAMERA, Options, WrongCall, assumed_camera};
+use crate::inputs::{Kind, create};
+use crate::options::{NO_CAMERA, Options, assumed_camera};
+use crate::overwriting::refuse_overwriting;
 use crate::progress::Progress;
 use crate::workers;
+use crate::wrong_call::WrongCall;
 
 #[derive(clap::Args)]
 pub struct Evaluate {
@@ -103,11 +105,12 @@ pub fn measure<'a>(
 ) -> Result<Vec<Outcome>> {
     let entries: Vec<_> = entries.collect();
     progress.expect(|| Some(entries.len() as u64));
-    let models = (0..workers::count_for(entries.len())).map(|_| Perception::load(settings));
+    let models =
+        (0..workers::count_for_pictures(entries.len())).map(|_| Perception::load(settings));
     let models = models.collect::<Result<Vec<_>>>()?;
     eprintln!("{}", models[0].summary());
-    let work = |perception: &mut Perception, entry: &&Entry| {
-        Outcome::measure(entry, dataset, perception, settings)
+    let work = |perception: &mut Perception, entry: &&Entry, deliver: workers::Deliver<_>| {
+        deliver(Outcome::measure(entry, dataset, perception, settings));
     };
     let outcome = |(measured, entry): (Result<Outcome>, &&Entry)| {
         let outcome = measured.map_err(|error| progress.failed(&error));
@@ -115,7 +118,11 @@ pub fn measure<'a>(
         outcome.unwrap_or_else(|()| Outcome::missed(entry))
     };
     Ok(std::thread::scope(|scope| {
-        workers::spread(scope, &entries, models, work).zip(&entries).map(outcome).collect()
+        workers::spread(scope, &entries, models, 1, work)
+            .flatten()
+            .zip(&entries)
+            .map(outcome)
+            .collect()
     }))
 }
 

@@ -7,8 +7,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use prap_gaze::io::bag;
 
-pub use crate::overwriting::refuse_overwriting;
-
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Picture,

@@ -9,8 +9,9 @@ use prap_gaze::attention::{FaceMeasurement, Scene};
 use prap_gaze::pipeline::ProcessedImage;
 use prap_gaze::settings::Settings;
 
-use crate::options::{Options, WrongCall};
+use crate::options::Options;
 use crate::source::{AnalyzedFrame, BagTopics, Source};
+use crate::wrong_call::WrongCall;
 
 #[derive(clap::Args)]
 pub struct Looks {

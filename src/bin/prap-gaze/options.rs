@@ -9,7 +9,7 @@ use prap_gaze::io::bag::TargetTopics;
 use prap_gaze::settings::{Parameter, Settings, parse_change, read_parameter_file};
 
 use crate::source::{BagTopics, Setup};
-pub use crate::wrong_call::WrongCall;
+use crate::wrong_call::WrongCall;
 
 #[derive(clap::Args)]
 pub struct Options {

@@ -10,8 +10,8 @@ use prap_gaze::io::study::Study;
 
 use crate::batch::{BatchOptions, Output, OutputFrame};
 use crate::line_writer::LineWriter;
-use crate::options::WrongCall;
 use crate::progress::Progress;
+use crate::wrong_call::WrongCall;
 
 #[derive(clap::Args)]
 pub struct Report {

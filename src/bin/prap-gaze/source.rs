@@ -92,6 +92,14 @@ pub struct AnalyzedFrame {
     pub earlier_ends: Vec<Event>,
 }
 
+impl AnalyzedFrame {
+    /// Without the image and the landmarks, which take nearly all its memory.
+    pub fn without_images(mut self) -> Self {
+        self.decision.faces.iter_mut().for_each(|face| face.measured.landmarks = None);
+        Self { image: None, ..self }
+    }
+}
+
 /// The frames of one input. An error in JSON lines or in a bag spoils one frame, and one in a video
 /// is its last item.
 pub struct Frames<'a> {

@@ -9,9 +9,10 @@ use prap_gaze::research::train::{is_material, pack_photos, portraits};
 use prap_gaze::settings::Settings;
 
 use crate::evaluate::{Report, SelectionOptions, measure, open};
-use crate::options::{Options, WrongCall};
+use crate::options::Options;
 use crate::progress::Progress;
 use crate::training_arguments::TrainingArguments;
+use crate::wrong_call::WrongCall;
 
 #[derive(clap::Args)]
 pub struct Train {

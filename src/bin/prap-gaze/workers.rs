@@ -1,5 +1,6 @@
-//! Uses the machine's other cores: for pictures that stand alone, and to decode ahead.
+//! Uses the machine's other cores: for inputs that do not depend on each other, and to decode ahead.
 
+use std::rc::Rc;
 use std::sync::mpsc::sync_channel;
 use std::thread::Scope;
 
@@ -10,27 +11,45 @@ const MAX_WORKERS: usize = 8;
 /// Enough to even out key frames and searches. A 4K frame takes 25 MB.
 const FRAMES_AHEAD: usize = 6;
 
-pub fn count_for(pictures: usize) -> usize {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    (pictures / PICTURES_A_WORKER).clamp(1, cores.min(MAX_WORKERS))
+pub fn count_for_pictures(pictures: usize) -> usize {
+    count_for(pictures / PICTURES_A_WORKER)
 }
 
-/// The results in the items' order. The workers stop when the iterator is dropped.
-pub fn spread<'scope, Item: Sync, Worker: Send + 'scope, Done: Send + 'scope>(
+pub fn count_for(jobs: usize) -> usize {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    jobs.clamp(1, cores.min(MAX_WORKERS))
+}
+
+/// Takes a part of an item's result, and returns whether more are wanted.
+pub type Deliver<'a, Part> = &'a dyn Fn(Part) -> bool;
+
+/// The parts of each item's result, in the items' order. Each item's must be read to their end.
+/// A worker runs ahead of the reader by at most `room` parts, and stops when the reader is dropped.
+pub fn spread<'scope, Item: Sync, Worker: Send + 'scope, Part: Send + 'scope>(
     scope: &'scope Scope<'scope, '_>,
     items: &'scope [Item],
     workers: Vec<Worker>,
-    work: impl Fn(&mut Worker, &Item) -> Done + Copy + Send + 'scope,
-) -> impl Iterator<Item = Done> {
+    room: usize,
+    work: impl Fn(&mut Worker, &Item, Deliver<Part>) + Copy + Send + 'scope,
+) -> impl Iterator<Item = impl Iterator<Item = Part>> {
     let count = workers.len();
     let start = |(first, mut worker)| {
-        let (sender, results) = sync_channel(1);
+        // `None` ends an item.
+        let (sender, parts) = sync_channel(room + 1);
         let mut share = items.iter().skip(first).step_by(count);
-        scope.spawn(move || share.all(|item| sender.send(work(&mut worker, item)).is_ok()));
-        results
+        scope.spawn(move || {
+            share.all(|item| {
+                work(&mut worker, item, &|part| sender.send(Some(Box::new(part))).is_ok());
+                sender.send(None).is_ok()
+            })
+        });
+        Rc::new(parts)
     };
-    let results: Vec<_> = workers.into_iter().enumerate().map(start).collect();
-    (0..items.len()).map_while(move |index| results[index % count].recv().ok())
+    let channels: Vec<_> = workers.into_iter().enumerate().map(start).collect();
+    (0..items.len()).map(move |index| {
+        let parts = Rc::clone(&channels[index % count]);
+        std::iter::from_fn(move || parts.recv().ok()?.map(|part| *part))
+    })
 }
 
 /// The same items, made on another thread while the earlier ones are being used.

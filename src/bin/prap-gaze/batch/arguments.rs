@@ -10,10 +10,12 @@ use prap_gaze::settings::Settings;
 use super::Batch;
 use super::footage;
 use super::renders::{Shown, refuse_glob, renders_in};
-use crate::inputs::{Kind, expand, refuse_overwriting};
-use crate::options::{Options, WrongCall};
+use crate::inputs::{Kind, expand};
+use crate::options::Options;
+use crate::overwriting::refuse_overwriting;
 use crate::progress::Progress;
 use crate::source::BagTopics;
+use crate::wrong_call::WrongCall;
 
 #[derive(clap::Args)]
 pub struct BatchOptions {

@@ -11,8 +11,9 @@ use prap_gaze::io::video::{USUAL_RATE, VideoReader};
 
 use super::continues;
 use crate::inputs::Kind;
-use crate::options::{NO_CAMERA, Options, WrongCall, assumed_camera};
+use crate::options::{NO_CAMERA, Options, assumed_camera};
 use crate::source::{Setup, camera_for};
+use crate::wrong_call::WrongCall;
 
 const VIDEO_EXTENSIONS: [&str; 19] = [
     "mp4", "m4v", "mov", "mkv", "webm", "avi", "mpg", "mpeg", "mts", "m2ts", "ts", "wmv", "flv",

@@ -26,8 +26,12 @@ use renders::Shown;
 use crate::inputs::Kind;
 use crate::options::Options;
 use crate::progress::Progress;
-use crate::source::{AnalyzedFrame, Setup, Source};
-use crate::workers;
+use crate::source::{AnalyzedFrame, Frames, Setup, Source};
+use crate::workers::{self, Deliver};
+
+/// The frames of later recordings that a worker may hold while an earlier one is being written:
+/// half an hour's, at about 1 kB a face.
+const RESULTS_AHEAD: usize = 54_000;
 
 pub struct OutputFrame<'a> {
     pub origin: FrameOrigin,
@@ -78,20 +82,23 @@ impl Batch {
     pub fn run(mut self, output: &mut dyn Output) -> Result<()> {
         let files = std::mem::take(&mut self.files);
         let mut source = Source::for_inputs(&files, &self.options, self.setup.clone())?;
-        let stand_alone = files.iter().all(|file| Kind::of(file) == Kind::Picture);
-        let count = if stand_alone { workers::count_for(files.len()) } else { 1 };
+        let are_pictures = files.iter().all(|file| Kind::of(file) == Kind::Picture);
+        let are_recordings = files.iter().all(|file| file.is_file() || file.is_dir())
+            && files.iter().all(|file| matches!(Kind::of(file), Kind::Video | Kind::Bag));
+        let (count, room) = match (are_pictures, are_recordings && !self.needs_images) {
+            (true, _) => (workers::count_for_pictures(files.len()), 2),
+            (_, true) => (workers::count_for(files.len()), RESULTS_AHEAD),
+            _ => (1, 0),
+        };
         let mut sources = (1..count).map(|_| source.helper()).collect::<Result<Vec<_>>>()?;
         let topic = self.setup.topics.topic.as_deref();
         self.progress.expect(|| files.iter().map(|file| count_frames(file, topic)).sum());
         let mut run = Run::new(self, output)?;
-        if stand_alone {
-            sources.insert(0, source);
-            let analyze = |source: &mut Source, file: &PathBuf| source.open(file)?.collect();
-            std::thread::scope(|scope| {
-                run.pictures(&files, workers::spread(scope, &files, sources, analyze))
-            })?;
+        if count == 1 {
+            run.one_by_one(&files, &mut source)?;
         } else {
-            run.files(&files, &mut source)?;
+            sources.insert(0, source);
+            run.side_by_side(&files, sources, room)?;
         }
         run.finish()
     }
@@ -127,6 +134,20 @@ impl Recording {
     }
 }
 
+/// What a worker delivers of one input.
+enum Part {
+    Frame(Box<Result<AnalyzedFrame>>),
+    /// The events that end the looks which are still open.
+    End(Vec<Event>),
+}
+
+fn until(
+    interrupted: &AtomicBool,
+    frames: &mut Frames,
+) -> impl Iterator<Item = Result<AnalyzedFrame>> {
+    std::iter::from_fn(|| if interrupted.load(Ordering::Relaxed) { None } else { frames.next() })
+}
+
 struct Run<'a> {
     batch: Batch,
     output: &'a mut dyn Output,
@@ -145,27 +166,12 @@ impl<'a> Run<'a> {
         Ok(Self { batch, output, has_frames: false, interrupted })
     }
 
-    fn pictures(
-        &mut self,
-        files: &[PathBuf],
-        analyzed: impl Iterator<Item = Result<Vec<AnalyzedFrame>>>,
-    ) -> Result<()> {
-        for (frames, input) in analyzed.zip(files.iter().enumerate()) {
-            let written =
-                frames.and_then(|frames| self.write(input, frames.into_iter().map(Ok), None));
-            self.output.end(Vec::new()).context(OutputFailed)?;
-            if !self.goes_on_after(written)? {
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    fn files(&mut self, files: &[PathBuf], source: &mut Source) -> Result<()> {
+    fn one_by_one(&mut self, files: &[PathBuf], source: &mut Source) -> Result<()> {
+        let interrupted = Arc::clone(&self.interrupted);
         for input @ (_, file) in files.iter().enumerate() {
             let written = source.open(file).and_then(|mut frames| {
                 let rate = frames.rate;
-                let written = self.write(input, &mut frames, rate);
+                let written = self.write(input, until(&interrupted, &mut frames), rate);
                 self.output.end(frames.end()).context(OutputFailed).and(written)
             });
             if !self.goes_on_after(written)? {
@@ -173,6 +179,45 @@ impl<'a> Run<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Gives the same output as [`Self::one_by_one`], but renders no video.
+    fn side_by_side(&mut self, files: &[PathBuf], sources: Vec<Source>, room: usize) -> Result<()> {
+        let (interrupted, needs_images) = (Arc::clone(&self.interrupted), self.batch.needs_images);
+        let analyze = |source: &mut Source, file: &PathBuf, deliver: Deliver<Part>| {
+            let frame = |frame: Result<AnalyzedFrame>| {
+                let kept = frame.map(|all| if needs_images { all } else { all.without_images() });
+                deliver(Part::Frame(kept.into()))
+            };
+            match source.open(file) {
+                Ok(mut frames) => {
+                    until(&interrupted, &mut frames).all(frame) && deliver(Part::End(frames.end()))
+                }
+                Err(error) => frame(Err(error)),
+            };
+        };
+        std::thread::scope(|scope| {
+            let analyzed = workers::spread(scope, files, sources, room, analyze);
+            for (parts, input) in analyzed.zip(files.iter().enumerate()) {
+                let mut ends = Vec::new();
+                let mut frames = parts.filter_map(|part| match part {
+                    Part::Frame(frame) => Some(*frame),
+                    Part::End(events) => {
+                        ends = events;
+                        None
+                    }
+                });
+                let written = self.write(input, &mut frames, None);
+                if !written.as_ref().is_err_and(|error| error.is::<OutputFailed>()) {
+                    frames.for_each(drop);
+                }
+                let written = self.output.end(ends).context(OutputFailed).and(written);
+                if !self.goes_on_after(written)? {
+                    break;
+                }
+            }
+            Ok(())
+        })
     }
 
     fn finish(self) -> Result<()> {
@@ -215,9 +260,7 @@ impl<'a> Run<'a> {
                 }
                 Err(error) => Err(error),
             };
-            if !self.goes_on_after(written)? {
-                break;
-            }
+            self.goes_on_after(written)?;
         }
         open.map_or(Ok(()), Recording::finish)
     }

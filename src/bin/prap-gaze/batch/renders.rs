@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 
 use crate::inputs::Kind;
-use crate::options::WrongCall;
+use crate::wrong_call::WrongCall;
 
 /// A picture, video or bag in one of the inputs: that input's index, and the file that shows it.
 pub type Shown = (usize, PathBuf);

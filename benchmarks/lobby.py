@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 from clips import LABELS
-from datasets import CACHE, Row, prap_gaze
+from datasets import CACHE, Row, build_cache, cached, prap_gaze
 from lobby_scenes import (
     FOV_DEG,
     SIZE,
@@ -70,6 +70,13 @@ class Lobby:
         with LABELS.open() as file:
             rows = csv.DictReader(file)
             return {row["clip"]: row["fov_deg"] for row in rows if row["split"] == self.split}
+
+    def lines(self, clip: str) -> list[Row]:
+        fov = self.clips.get(clip, 70)
+        return cached(
+            build_cache() / f"lobby-{clip.replace('/', '-')}-{fov}.jsonl",
+            lambda: prap_gaze("analyze", self.data / "clips" / clip, "--fov", fov),
+        )
 
     def portrait(self, person: str, expression: str = "neutral") -> Picture.Image:
         return Picture.open(self.data / f"london/images/{person}_{expression}_front.jpg")
@@ -138,8 +145,7 @@ def returns(lobby: Lobby) -> tuple[int, int]:
 
 def spare_ids(lobby: Lobby, clip: str) -> int:
     """Ids beyond the clip's people: a false face, or somebody's second id."""
-    lines = prap_gaze("analyze", lobby.data / "clips" / clip, "--fov", lobby.clips.get(clip, 70))
-    return len(ids(lines)) - PEOPLE.get(clip, 1)
+    return len(ids(lobby.lines(clip))) - PEOPLE.get(clip, 1)
 
 
 def pan_deg(time: float, speed_deg: float, reach_deg: float) -> float:
@@ -231,8 +237,8 @@ def photographs(lobby: Lobby) -> tuple[list[float], int]:
 def people_taken_for_pictures(lobby: Lobby) -> list[str]:
     """The clips, as they are and shrunk to 3 m, in which any face is ever a picture."""
     wrong = []
-    for clip, fov in lobby.clips.items():
-        lines = prap_gaze("analyze", lobby.data / "clips" / clip, "--fov", fov)
+    for clip in lobby.clips:
+        lines = lobby.lines(clip)
         if not (far := lobby.file(f"far-{clip}")).exists():
             widths = defaultdict(list)
             for face in (face for line in lines for face in line["faces"]):

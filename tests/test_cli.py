@@ -3,12 +3,13 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 
 import pytest
 from PIL import Image as Picture
-from rig import ROOT
+from rig import BIN, ROOT
 
 CLIP, TARGETS = ROOT / "demo/clip.mp4", ROOT / "demo/targets.yaml"
 
@@ -177,3 +178,24 @@ def test_many_pictures_share_the_cores(cli, poses, tmp_path):
         for pipe in (first, second):
             os.close(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK))
     assert len(run.result().lines) == 200 and shared == {early}
+
+
+def test_several_videos_give_the_lines_that_each_gives_alone(cli, recording, tmp_path):
+    (broken := tmp_path / "broken.mp4").write_text("no video")
+    result = cli("analyze", CLIP, broken, CLIP, CLIP, "--fov", 65, "--targets", TARGETS, status=1)
+    assert result.lines == recording[1] * 3
+    assert result.stderr.count("broken.mp4") == 1
+
+
+@pytest.mark.parametrize("videos", [1, 40])
+def test_ctrl_c_ends_every_look_that_has_started(videos):
+    command = [BIN / "prap-gaze", "analyze", *[CLIP] * videos, "--fov", "65"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        lines, printed = [], map(json.loads, process.stdout)
+        while ("robot_look_started", None) not in events(lines[-1:]):
+            lines.append(next(printed))
+        process.send_signal(signal.SIGINT)
+        lines += printed
+    kinds = [kind for kind, _ in events(lines)]
+    assert process.returncode == 0 and len(lines) < 270 * videos
+    assert kinds.count("robot_look_started") == kinds.count("robot_look_ended") > 0

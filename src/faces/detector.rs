@@ -14,6 +14,11 @@ use crate::support::stopwatch::Stage;
 const NUMBERS_PER_ANCHOR: usize = 16;
 /// A probability of 0.6, as in MediaPipe.
 const MIN_LOGIT: f32 = 0.4;
+/// A detection is confirmed by a logit above the first, or above the second in a close-up that is
+/// so many of its widths across. Set on FairFace's `train` split and on clips without faces.
+const SURE_LOGIT: f32 = 1.5;
+const SECOND_LOOK_LOGIT: f32 = 0.75;
+const SECOND_LOOK_WIDTHS: f64 = 4.2;
 
 #[derive(Clone, Debug)]
 pub struct Detection {
@@ -24,6 +29,12 @@ pub struct Detection {
     /// The right and left eye, the tip of the nose, the mouth, and the right and left ear.
     pub keypoints: [Point2<f64>; 6],
     pub logit: f32,
+}
+
+impl Detection {
+    fn covers(&self, other: &Self) -> bool {
+        (self.centre - other.centre).norm() <= 0.5 * self.side
+    }
 }
 
 pub struct Detector {
@@ -45,6 +56,16 @@ impl Detector {
         let _timed = Stage::Search.start();
         let model = if window.is_close_up { &mut self.short_range } else { &mut self.full_range };
         model.detect(frame, window, turn)
+    }
+
+    /// Whether it holds to a detection that the landmark model doubts.
+    pub fn confirms(&mut self, frame: &Frame, face: &Detection, turn: u8) -> Result<bool> {
+        if face.logit > SURE_LOGIT {
+            return Ok(true);
+        }
+        let close_up = Window::around(&face.centre, SECOND_LOOK_WIDTHS * face.side);
+        let again = self.detect(frame, close_up, turn)?;
+        Ok(again.iter().any(|other| other.logit > SECOND_LOOK_LOGIT && face.covers(other)))
     }
 }
 
@@ -100,7 +121,7 @@ impl BlazeFace {
         found.sort_by(|a, b| b.logit.total_cmp(&a.logit));
         let mut kept: Vec<Detection> = Vec::new();
         for face in found {
-            if kept.iter().all(|other| (other.centre - face.centre).norm() > 0.5 * other.side) {
+            if kept.iter().all(|other| !other.covers(&face)) {
                 kept.push(face);
             }
         }

@@ -23,6 +23,8 @@ const MARGIN: f64 = 1.5;
 const SURE: f32 = 14.0;
 /// Plants and hands stay below this.
 const LIKELY: f32 = 8.0;
+/// Below this, its answer is hardly better than a refusal.
+const PLAUSIBLE: f32 = 2.0;
 /// Colour adds about 4 to it on a head that is turned far, and so saves some that grey refuses.
 const WORTH_COLOUR: f32 = -5.0;
 /// The weight of the model's newest answer on a head that is still.
@@ -88,6 +90,10 @@ impl LandmarkFit {
 
     pub fn is_likely(&self) -> bool {
         self.presence > LIKELY
+    }
+
+    pub fn is_plausible(&self) -> bool {
+        self.presence > PLAUSIBLE
     }
 
     /// Whether only the detector has found it, so that its landmarks are a rough stand-in.

@@ -26,11 +26,11 @@ use crate::support::stopwatch::Stage;
 const MAX_FACES: usize = 32;
 /// At most this many faces that have gone are each searched for where they should be.
 const MAX_MISSED: usize = 3;
+/// The side of such a search, in face widths.
+const SEARCH_WIDTHS: f64 = 6.0;
 /// For this many seconds, a lost face is tried in every frame where it should be. Some infrared
 /// cameras light only every second frame.
 const DROPOUT: f64 = 0.15;
-/// Without landmarks, the detector's logit must be above this for a new face.
-const SURE_DETECTION: f32 = 1.3;
 /// In a video, a face that the landmark model doubts is published once it has lasted this
 /// many seconds. Plants and hands pass for faces only for a moment.
 const CONFIRMATION: f64 = 0.35;
@@ -146,11 +146,14 @@ impl FaceFinder {
             }
             let is_expected =
                 expected.iter().any(|expected| separation(expected, &view) < 2.0 * SAME_FACE);
-            let face = match self.landmarker.find_upright(frame, camera, &view)? {
-                None if is_expected || detection.logit > SURE_DETECTION => {
-                    self.landmarker.rough(frame, camera, &detection)?
-                }
-                face => face,
+            let fit = self.landmarker.find_upright(frame, camera, &view)?;
+            let is_face = is_expected
+                || fit.as_ref().is_some_and(LandmarkFit::is_plausible)
+                || self.detector.confirms(frame, &detection, turn)?;
+            let face = match fit {
+                _ if !is_face => None,
+                None => self.landmarker.rough(frame, camera, &detection)?,
+                fit => fit,
             };
             add_if_new(found, face);
         }
@@ -354,8 +357,8 @@ fn checksum(face: &View, image: &CameraImage) -> Result<u32> {
 /// `None` if the face has left the image.
 fn window_around(view: &View, camera: &Camera) -> Result<Option<Window>> {
     let centre = camera.project(&[view.axis()])?[0];
-    let width = face_width(view) * camera.focal();
-    Ok((view.axis().z > 0.0 && camera.sees(&centre)).then(|| Window::around(&centre, width)))
+    let side = SEARCH_WIDTHS * face_width(view) * camera.focal();
+    Ok((view.axis().z > 0.0 && camera.sees(&centre)).then(|| Window::around(&centre, side)))
 }
 
 fn is_new(found: &[LandmarkFit], view: &View) -> bool {

@@ -6,8 +6,6 @@ use nalgebra::Point2;
 const SMALLEST_SHARE: f64 = 1.0 / 18.0;
 /// Windows may be this much larger than [`SMALLEST_SHARE`] asks, if that needs fewer of them.
 const SLACK: f64 = 1.15;
-/// The side of a window around one face, in face widths.
-const CLOSE_UP_SIDE: f64 = 4.0;
 
 /// A square of the image, in pixels. It may reach past the edges.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -57,9 +55,8 @@ impl Window {
         windows
     }
 
-    /// For a face that should be here, and this many pixels wide.
-    pub fn around(centre: &Point2<f64>, face_width: f64) -> Self {
-        let side = (CLOSE_UP_SIDE * face_width).max(1.0);
+    /// A close-up of one face.
+    pub fn around(centre: &Point2<f64>, side: f64) -> Self {
         let [left, top] = [centre.x, centre.y].map(|middle| (middle - side / 2.0) as i32);
         Self { left, top, side: side as i32, is_close_up: true }
     }

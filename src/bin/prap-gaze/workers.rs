@@ -48,7 +48,7 @@ pub fn spread<'scope, Item: Sync, Worker: Send + 'scope, Part: Send + 'scope>(
     let channels: Vec<_> = workers.into_iter().enumerate().map(start).collect();
     (0..items.len()).map(move |index| {
         let parts = Rc::clone(&channels[index % count]);
-        std::iter::from_fn(move || parts.recv().ok()?.map(|part| *part))
+        std::iter::from_fn(move || parts.recv().ok()?.map(|part| *part)).fuse()
     })
 }
 

@@ -7,6 +7,9 @@ use super::light::Light;
 use super::skin::LidStyle;
 use super::{Colour, Dice, Head, Vec3};
 
+/// The share of a photographed head's renders that keep its eyes. The others get drawn ones.
+const OWN_EYES_SHARE: f32 = 0.7;
+
 #[derive(Clone)]
 pub struct Scene {
     /// The point that the eyes rest on.
@@ -48,10 +51,14 @@ impl Scene {
     /// Any scene for this head, which looks at `target` and is seen from `camera`.
     pub fn random(head: &Head, target: Vec3, camera: &Vec3, dice: &mut Dice) -> Self {
         let own_glasses = head.glasses_seen_from().is_some();
-        let own_eyes = own_glasses || head.photograph.is_some() && dice.chance(0.5);
-        let infrared = !own_eyes && dice.chance(0.07);
-        // A portrait's own eyes go with its own lids, so those change less.
-        let change = if own_eyes { dice.sometimes(0.6, 0.0, 0.5) } else { 1.0 };
+        let own_eyes = own_glasses || head.photograph.is_some() && dice.chance(OWN_EYES_SHARE);
+        let infrared = !own_eyes && dice.chance(0.1);
+        // Real lids show where that person's irises rest, so they change little.
+        let change = match (own_eyes, &head.photograph) {
+            (true, _) => dice.sometimes(0.6, 0.0, 0.2),
+            (_, Some(_)) => dice.between(0.1, 1.0),
+            _ => 1.0,
+        };
         let expression = Expression::random(change, dice);
         let (eyes, light) = match (own_eyes, infrared) {
             (true, _) => (EyeStyle::photographed(dice), Light::random(dice)),

@@ -57,14 +57,14 @@ impl Job {
         if !self.options.photos.is_empty() {
             return self.with_photos(trainer);
         }
-        let renders = renders::load_or_render(self, trainer.recipe(), trainer.input(), &[])?;
+        let renders = renders::load_or_render(self, trainer.recipe(), trainer.input(), None)?;
         trainer.train(&renders, &Vec::from_iter(0..renders.labels.len()))
     }
 
     fn with_photos(&self, mut trainer: Trainer) -> Result<PathBuf> {
         let (recipe, input) = (trainer.recipe(), trainer.input());
         let photos = photos::Photos::load(recipe, input, &self.output, self.device.in_torch()?)?;
-        let renders = renders::load_or_render(self, recipe, input, &photos.portraits)?;
+        let renders = renders::load_or_render(self, recipe, input, Some(&photos))?;
         let mixture = mixture::Mixture { renders, photos };
         trainer.train(&mixture, &mixture.epoch())
     }

@@ -11,7 +11,7 @@ use super::augment::without_margin;
 use super::label::{Label, PossibleEyes};
 use super::loader::{Example, MARGIN};
 use super::people::People;
-use super::photos::Photo;
+use super::photos::Photos;
 use super::shards::Shards;
 use super::{Job, Recipe};
 use crate::attention::Eyes;
@@ -20,7 +20,7 @@ use crate::network::Normalization;
 use crate::research::synth::{Dice, Scene, Vec3, Viewpoint, heading, render, yaw_and_pitch};
 
 /// Counts the changes to the renderer, so that no run goes on with stale renders.
-const RENDERER: u32 = 5;
+const RENDERER: u32 = 6;
 const SHARD: u32 = 20_000;
 /// How far an eye turns in the head, in degrees.
 const EYE_YAW: f32 = 45.0;
@@ -31,15 +31,16 @@ const LOWERED_PITCH: Range<f32> = -28.0..-15.0;
 const BOWED_SHARE: f32 = 0.3;
 const BOW_DEG: Range<f32> = 8.0..38.0;
 
-/// `photos` show people who look into the lens, who are rendered beside those of the material.
+/// The people in `photos` who look into the lens are rendered beside those of the material.
 pub(super) fn load_or_render(
     job: &Job,
     recipe: &Recipe,
     input: &Normalization,
-    photos: &[Photo],
+    photos: Option<&Photos>,
 ) -> Result<Shards> {
-    let names: Vec<_> = photos.iter().map(|photo| &photo.name).collect();
-    let tag = format!("{}-{:08x}", input.tag(), crc32fast::hash(format!("{names:?}").as_bytes()));
+    // The teacher is no part of the name, so that a student can take up its teacher's renders.
+    let tag = format!("{}-{:08x}", input.tag(), photos.map_or(0, |photos| photos.checksum));
+    let photos = photos.map_or(&[][..], |photos| &photos.portraits);
     let (mut people, mut shards, seed) = (None, Shards::default(), recipe.seed);
     for start in (0..recipe.renders).step_by(SHARD as usize) {
         let end = (start + SHARD).min(recipe.renders);

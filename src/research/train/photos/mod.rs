@@ -60,6 +60,8 @@ struct LabelledFace {
 pub struct Photos {
     /// Those that heads can be fitted to.
     pub portraits: Vec<Photo>,
+    /// Changes with the names and sizes of all photos.
+    pub checksum: u32,
     patches: Patches,
     faces: Vec<LabelledFace>,
     input: Normalization,
@@ -95,7 +97,7 @@ impl Photos {
         );
         let cluster = LensCluster::fit(&clear);
 
-        let (mut faces, mut portraits) = (Vec::new(), Vec::new());
+        let (mut faces, mut portraits, checksum) = (Vec::new(), Vec::new(), checksum_of(&photos));
         let (count, patches) = (photos.len(), Patches::load_or_cut(&photos, input, folder)?);
         for (index, (photo, (sample, is_clear))) in photos.into_iter().zip(found).enumerate() {
             let given = eye_labels.as_ref().and_then(|labels| labels.get(&photo.name).copied());
@@ -123,7 +125,7 @@ impl Photos {
             faces.iter().filter(|face| face.repeats > 1).count(),
             portraits.len(),
         );
-        Ok(Self { portraits, patches, faces, input: input.clone() })
+        Ok(Self { portraits, checksum, patches, faces, input: input.clone() })
     }
 
     /// The indices of one pass over the examples.

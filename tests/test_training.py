@@ -63,8 +63,21 @@ def test_photos_teach_beside_the_renders_and_a_second_start_takes_them_up(
     assert float((run / "curve.csv").read_text().split(",")[-1]) < 12
     weights = (run / "weights.safetensors").read_bytes()
     (run / "checkpoint.safetensors").unlink()
-    assert "cut" not in cli(*recipe, "--photos", photos, "--output", run).stderr.split()
+    assert "measured" in log
+    assert "measured" not in cli(*recipe, "--photos", photos, "--output", run).stderr
     assert (run / "weights.safetensors").read_bytes() == weights
+
+    cli("pack", photos, "--output", pack := tmp_path / "pack")
+    assert "measured" not in cli(*recipe, "--photos", pack, "--output", tmp_path / "packed").stderr
+    assert (tmp_path / "packed/weights.safetensors").read_bytes() == weights
+
+    # Another teacher gives other labels, and its student can take up the same renders.
+    (student := tmp_path / "student").mkdir()
+    for renders in run.glob("renders-*"):
+        (student / renders.name).symlink_to(renders)
+    taught = ["--photos", pack, "--teacher", run / "weights.safetensors", "--output", student]
+    assert "rendered" not in cli(*recipe, *taught).stderr
+    assert (student / "weights.safetensors").read_bytes() != weights
 
     few = ["--photos", material / "congress-portraits/images", "--output", tmp_path / "few"]
     assert "needs 200" in cli(*recipe, *few, status=1).stderr

@@ -24,15 +24,14 @@ is_stale() {
 }
 
 install_dependencies() {
+  command -v cargo >/dev/null || { echo "Install Rust 1.100 or later: https://rustup.rs"; exit 1; }
   if is_stale "$prefix/.ready" pixi.toml scripts/fix_ros_wheels.py; then
     echo "Installing ROS 2, libtorch, OpenCV and OpenVINO into .pixi/ (4 GB)"
     pixi_install
     python "$root/scripts/fix_ros_wheels.py"
     touch "$prefix/.ready"
   fi
-  if ! command -v cargo >/dev/null || ! command -v c++ >/dev/null; then
-    pixi_install --environment compilers
-  fi
+  command -v c++ >/dev/null || pixi_install --environment compilers
 }
 
 build_package() {

@@ -28,7 +28,7 @@ mod scene;
 mod shapes;
 mod skin;
 
-use rand::Rng;
+use rand::RngExt;
 use rand::SeedableRng;
 use rand::rngs::{SmallRng, StdRng};
 use rand::seq::SliceRandom;

@@ -97,7 +97,7 @@ impl BlazeFace {
         let middle = Vector2::repeat(f64::from(self.side) / 2.0);
         let scale = f64::from(window.side) / f64::from(self.side);
         let mut found: Vec<_> =
-            (boxes.chunks_exact(NUMBERS_PER_ANCHOR).zip(logits).zip(&self.anchors))
+            (boxes.as_chunks::<NUMBERS_PER_ANCHOR>().0.iter().zip(logits).zip(&self.anchors))
                 .filter(|((_, logit), _)| *logit > MIN_LOGIT)
                 .map(|((numbers, logit), anchor)| {
                     let pair =

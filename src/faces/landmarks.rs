@@ -246,7 +246,7 @@ impl Landmarker {
         if (WORTH_COLOUR..0.0).contains(&presence[0]) {
             [numbers, presence] = self.0.run(&view.capture(frame, camera, Tone::Bgr)?)?;
         }
-        let points = || numbers.chunks_exact(3).map(|p| Vector3::from_row_slice(p).cast::<f64>());
+        let points = || numbers.as_chunks::<3>().0.iter().map(|p| Vector3::from(*p).cast::<f64>());
         // Depth is in pixels like x and y, from an origin that means nothing.
         let mean_depth = points().map(|p| p.z).sum::<f64>() / points().len() as f64;
         let placed = points()

@@ -22,7 +22,7 @@ enum Command {
     /// Fetch the ImageNet backbones now, to train without a network later
     Fetch,
     /// Train on renders, as prap-gaze train does
-    Train(training_arguments::TrainingArguments),
+    Train(Box<training_arguments::TrainingArguments>),
 }
 
 fn main() -> ExitCode {

@@ -77,7 +77,9 @@ impl HeadModel {
         };
         let points = |numbers: &[f32]| -> Vec<Vec3> {
             numbers
-                .chunks_exact(3)
+                .as_chunks::<3>()
+                .0
+                .iter()
                 .take(count)
                 .map(|p| Vec3::from_row_slice(p) * MILLIMETRES_PER_UNIT)
                 .collect()

@@ -117,7 +117,8 @@ fn backbone_file(name: &str) -> Result<PathBuf> {
         let mut response =
             ureq::Agent::config_builder().tls_config(tls).build().new_agent().get(&url).call()?;
         let bytes = response.body_mut().with_config().limit(200 << 20).read_to_vec()?;
-        let found: String = Sha256::digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect();
+        let found: String =
+            Sha256::digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect();
         ensure!(found == *sha256, "{url} does not have the SHA-256 {sha256}");
         atomic_file::write(&path, &bytes, Readers::Anybody)?;
     }

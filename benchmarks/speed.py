@@ -131,6 +131,7 @@ def command_line(shared: Path, clips: list[Path], folder: Path) -> None:
     on_one_core_and_two("analyze, 720p video", 5400, "analyze", long, *output)
     talks = [shared / "data/clips" / MOVING[0]] * 10
     on_one_core_and_two("analyze, ten small videos", 4480, "analyze", *talks, *output)
+    on_one_core_and_two("report, ten small videos", 4480, "report", *talks, "--output", folder)
     on_one_core_and_two("report, 720p video", 5400, "report", long, "--output", folder / "report")
     report("analyze, pictures", len(pictures), "analyze", *pictures, *camera, *output)
     report("evaluate", len(set(pictures)), "evaluate", columbia, "--json")

@@ -14,9 +14,10 @@ use crate::support::stopwatch::Stage;
 const NUMBERS_PER_ANCHOR: usize = 16;
 /// A probability of 0.6, as in MediaPipe.
 const MIN_LOGIT: f32 = 0.4;
-/// A detection is confirmed by a logit above the first, or above the second in a close-up that is
-/// so many of its widths across. Set on FairFace's `train` split and on clips without faces.
-const SURE_LOGIT: f32 = 1.5;
+/// Hands and the backs of heads rarely get a logit above this.
+const SURE_LOGIT: f32 = 1.3;
+/// A second look confirms a detection with a logit above this, in a close-up that is so many of its
+/// widths across. Set on FairFace's `train` split and on pictures without faces.
 const SECOND_LOOK_LOGIT: f32 = 0.75;
 const SECOND_LOOK_WIDTHS: f64 = 4.2;
 
@@ -28,10 +29,14 @@ pub struct Detection {
     pub across: Vector2<f64>,
     /// The right and left eye, the tip of the nose, the mouth, and the right and left ear.
     pub keypoints: [Point2<f64>; 6],
-    pub logit: f32,
+    logit: f32,
 }
 
 impl Detection {
+    pub fn is_sure(&self) -> bool {
+        self.logit > SURE_LOGIT
+    }
+
     fn covers(&self, other: &Self) -> bool {
         (self.centre - other.centre).norm() <= 0.5 * self.side
     }
@@ -58,11 +63,8 @@ impl Detector {
         model.detect(frame, window, turn)
     }
 
-    /// Whether it holds to a detection that the landmark model doubts.
+    /// Whether it finds the face again in a close-up.
     pub fn confirms(&mut self, frame: &Frame, face: &Detection, turn: u8) -> Result<bool> {
-        if face.logit > SURE_LOGIT {
-            return Ok(true);
-        }
         let close_up = Window::around(&face.centre, SECOND_LOOK_WIDTHS * face.side);
         let again = self.detect(frame, close_up, turn)?;
         Ok(again.iter().any(|other| other.logit > SECOND_LOOK_LOGIT && face.covers(other)))

@@ -134,7 +134,7 @@ impl FaceFinder {
     /// views in which faces were seen a moment ago.
     fn search(
         &mut self,
-        CameraImage { frame, camera, .. }: &CameraImage,
+        &CameraImage { frame, camera, still, .. }: &CameraImage,
         (window, turn): (Window, u8),
         expected: &[View],
         found: &mut Vec<LandmarkFit>,
@@ -147,9 +147,11 @@ impl FaceFinder {
             let is_expected =
                 expected.iter().any(|expected| separation(expected, &view) < 2.0 * SAME_FACE);
             let fit = self.landmarker.find_upright(frame, camera, &view)?;
+            // In a video a face gets many chances, and second looks would let the back of a head pass.
             let is_face = is_expected
+                || detection.is_sure()
                 || fit.as_ref().is_some_and(LandmarkFit::is_plausible)
-                || self.detector.confirms(frame, &detection, turn)?;
+                || (still && self.detector.confirms(frame, &detection, turn)?);
             let face = match fit {
                 _ if !is_face => None,
                 None => self.landmarker.rough(frame, camera, &detection)?,

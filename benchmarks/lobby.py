@@ -40,7 +40,7 @@ VIDEO_SUFFIXES = (".mp4", ".mov", ".gif")
 PEOPLE = {
     "backs_and_empty_room.mp4": 0,
     "children_at_a_table.mp4": 3,
-    "circle_of_profiles.mp4": 5,
+    "circle_of_profiles.mp4": 4,
     "looking_at_a_toy.mp4": 2,
     "three_walk_up.gif": 3,
     "two_people.gif": 2,

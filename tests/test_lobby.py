@@ -83,7 +83,7 @@ def test_strangers_get_new_ids_and_whoever_comes_back_keeps_theirs(real):
 
 
 def test_a_plant_a_hand_and_the_back_of_a_head_get_no_id(real):
-    # The woman in the circle, who is turned away even beyond her profile, gets a second id.
+    # One girl in the circle, who is mostly in full profile, gets a second id.
     allowed = {"stare.mp4": 0, "backs_and_empty_room.mp4": 0, "circle_of_profiles.mp4": 1}
     for clip, most in allowed.items():
         assert 0 <= lobby.spare_ids(real, clip) <= most, clip

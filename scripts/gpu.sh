@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # For a GPU machine that has only PyTorch, with the kit that ./run gpu-kit made elsewhere.
 #   gpu.sh check FOLDER               GPU against CPU and the time of both, for both presets
-#   gpu.sh train FOLDER [OPTION...]   trains weights on renders alone; goes on if cut
+#   gpu.sh train FOLDER [OPTION...]   trains weights, by default on renders; goes on if cut
 # Results go to FOLDER. KIT, WORK and DEVICE change where the kit is, is unpacked and runs.
 set -euo pipefail
 [[ $# -ge 2 && $1 =~ ^(check|train)$ ]] || { sed -n '2,5s/^# //p' "$0" >&2; exit 2; }
@@ -11,7 +11,7 @@ kit=${KIT:-$(dirname "$0")/../out/gpu-kit.tar.xz}
 work=${WORK:-${TMPDIR:-/tmp}/prap_gaze_gpu}
 device=${DEVICE:-cuda}
 mkdir -p "$work" "$results"
-python3 -m tarfile --extract "$kit" "$work"
+python3 -m tarfile --filter data --extract "$kit" "$work"
 torch=$(python3 -c 'import importlib.util as i; print(i.find_spec("torch").submodule_search_locations[0])')
 export LD_LIBRARY_PATH=$torch/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 

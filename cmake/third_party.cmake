@@ -51,12 +51,12 @@ if(PRAP_GAZE_OPENVINO)
 else()
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     set(openvino_wheel
-      3c/f8/bd25df6ebd42b2425a2d5fe504389e941adbee41356078a97357469d18cb/openvino-2026.0.0-20965-cp312-cp312-manylinux_2_28_x86_64.whl
-      4ad9cbf77ed954b64b056cb91ebb95e5691da1c86238e610b565e5347e73a5c5)
+      f3/ff/3a5d14755dd0ff549544f1119981d47d4bf1f26a7dac54f79be0b1c4a283/openvino-2026.5.1-23908-cp312-cp312-manylinux_2_28_x86_64.whl
+      e5861b1d6cc8ad199fe47700a5fe30b181d33363c8ad01663ee76f414b558d00)
   elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
     set(openvino_wheel
-      d9/6f/570781f36cc270cc573904a2cf1206fdb7329774918eac10f78a264cd855/openvino-2026.0.0-20965-cp312-cp312-manylinux_2_35_aarch64.whl
-      dbf31cc6a29611b0b3e957f51468f5640195b1087d1d875f4c9f03adef24c2cb)
+      a0/2a/2d6ae0fd6114f8fb8905858e9ceff7c85f928251be14ec446c2ae9cbdd11/openvino-2026.5.1-23908-cp312-cp312-manylinux_2_35_aarch64.whl
+      1361d53a3a0c9f1f4b320c0c009cd68cca50ef78267f5577d6f86da7d396a8c3)
   else()
     message(FATAL_ERROR "No OpenVINO wheel for ${CMAKE_SYSTEM_PROCESSOR}: set PRAP_GAZE_OPENVINO.")
   endif()
@@ -64,7 +64,7 @@ else()
   file(GLOB libraries ${unpacked}/openvino/libs/lib*.so*)
   list(FILTER libraries INCLUDE REGEX
     "/lib(openvino\\.|openvino_c\\.|[^/]*cpu_plugin|[^/]*(lite|ir)_frontend|tbb|hwloc|arm_compute)[^/]*$")
-  file(COPY ${libraries} ${unpacked}/openvino-2026.0.0.dist-info/licenses DESTINATION ${runtime})
-  file(CREATE_LINK libopenvino_c.so.2600 ${runtime}/libopenvino_c.so SYMBOLIC)
+  file(COPY ${libraries} ${unpacked}/openvino-2026.5.1.dist-info/licenses DESTINATION ${runtime})
+  file(CREATE_LINK libopenvino_c.so.2651 ${runtime}/libopenvino_c.so SYMBOLIC)
 endif()
 install(DIRECTORY ${runtime}/ DESTINATION lib/${PROJECT_NAME}/openvino)

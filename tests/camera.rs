@@ -108,6 +108,7 @@ fn each_calibration_format_gives_the_same_camera() {
         (&ROS_YAML.replace("distortion_coefficients", "distCoeffs"), &plumb_bob),
         (&OST.replace('\n', "\r\n"), &plumb_bob),
         (OPENCV_YAML, &fisheye),
+        (&format!("# Caméra de tête\n{OPENCV_YAML}"), &fisheye),
         (&flag_off, &four),
         (OPENCV_XML, &fisheye),
         (&OPENCV_XML.replace("camera_matrix", "Camera_Matrix"), &fisheye),

@@ -46,7 +46,10 @@ NOT_RUN = {
     r"\./run soak": ("it takes minutes", [sys.executable, "benchmarks/soak.py"]),
     r"\./run python (benchmarks/\S+)": ("it takes minutes", [sys.executable, "{}"]),
     r"\./run python (examples/\S+)": ("test_planner.py runs the examples", "{}"),
-    r"prap-gaze (train|pack) (?:MATERIAL|FAIRFACE)": ("it takes an hour", [BIN / "prap-gaze", "{}"]),
+    r"prap-gaze (train|pack) (?:MATERIAL|FAIRFACE)": (
+        "it takes an hour",
+        [BIN / "prap-gaze", "{}"],
+    ),
     r"(scripts/gpu\.sh) (?:check|train)": ("it needs a GPU", "{}"),
     r"ros2 launch prap_gaze (\S+)": ("there is no launch package here", "launch/{}"),
     r"colcon (\w+)": ("it builds", ["colcon", "{}"]),

@@ -30,12 +30,10 @@ pub fn read_text<T>(path: &Path, convert: impl FnOnce(&str) -> Result<T>) -> Res
 }
 
 pub fn parse<F: DeserializeOwned>(text: &str) -> Result<F> {
-    // OpenCV's version line is not valid YAML.
-    let text = text.replacen("%YAML:1.0", "#YAML:1.0", 1);
     let unseen = if text.contains(['\t', '\u{a0}']) {
         " (it holds tabs or no-break spaces, which YAML does not take for spaces)"
     } else {
         ""
     };
-    serde_yaml::from_str(&text).map_err(|error| anyhow!("{error}{unseen}"))
+    serde_yaml::from_str(text).map_err(|error| anyhow!("{error}{unseen}"))
 }

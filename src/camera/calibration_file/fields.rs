@@ -17,7 +17,8 @@ impl Fields {
         } else if text.lines().any(|line| line.trim() == "[image]") {
             Self::from_ost(text)
         } else {
-            Self::new(yaml::parse(text)?)
+            // OpenCV's version line is not valid YAML, so it becomes a comment.
+            Self::new(yaml::parse(&text.replacen("%YAML:", "#YAML:", 1))?)
         }
     }
 

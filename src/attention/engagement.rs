@@ -16,8 +16,8 @@ const VELOCITY_WINDOW: f64 = 0.5;
 const STANDING: f64 = 0.45;
 /// Somebody who walks is approaching if their path passes the camera within this many metres.
 const APPROACH: f64 = 0.5;
-/// The gaze counts as on the robot above this probability. It is lower than for a look, because many
-/// frames are added up.
+/// The gaze counts as on the robot above this probability. It is lower than for a look, so that
+/// people with a large personal offset are engaged too.
 const ATTENDING: f64 = 0.45;
 /// Where the eyes are hidden, a head counts that points within this of the camera.
 const FACING_DEG: f64 = 22.0;

@@ -161,6 +161,15 @@ def test_each_layout_is_read_with_the_right_signs_and_trained_on(
     assert f"{8 * people} of {8 * people} pictures have a face" in said
 
 
+@pytest.mark.parametrize(("layout", "metres"), [(eth_xgaze, 0.6), (mpii_normalised, 1.0)])
+def test_normalised_faces_have_their_true_size(cli, looks, tmp_path, layout, metres):
+    """A face that is taken as too wide seems nearer than its publisher's virtual camera."""
+    folder, output = layout(tmp_path / "set", looks), tmp_path / "faces.jsonl"
+    cli("evaluate", folder, *["--split", "train"] * (layout is eth_xgaze), "--output", output)
+    distances = [json.loads(line)["distance"] for line in output.read_text().splitlines()]
+    assert np.mean(distances) == pytest.approx(metres, rel=0.1)
+
+
 def test_both_cross_data_set_directions_and_the_test_servers_file(cli, looks, tmp_path):
     xgaze, mpii = eth_xgaze(tmp_path / "xgaze", looks), mpii_normalised(tmp_path / "mpii", looks)
     table = cli("train", xgaze, *SMALL, "--output", tmp_path / "a", "--test", mpii).stdout
